@@ -1,0 +1,72 @@
+{{/*
+Every replica exports the gauges, but only the leader knows every reason. So each gauge is taken from the leader, and
+through max, since a hand-over or a dry run shows two leaders.
+*/}}
+{{- define "claimkeeper.alerts" }}
+{{- $settings := .Values.metrics.prometheusRule }}
+{{- $job := printf "job=%q" ($settings.job | default (include "claimkeeper.fullname" .)) }}
+{{- $status := printf "leader_election_master_status{%s}" $job }}
+{{- $ofLeader := printf "and on (job, instance) %s == 1" $status }}
+- alert: ClaimkeeperNoLeader
+  expr: max by (job) ({{ $status }}) == 0 or absent({{ $status }})
+  for: 5m
+  labels: {severity: {{ .Values.disks.enabled | ternary "critical" "warning" }}}
+  annotations:
+    summary: No claimkeeper replica leads.
+    description: No replica holds the lease, or none is scraped. Check the pods and their logs.
+- alert: ClaimkeeperReconcileErrors
+  {{- /* The window spans a retry's longest wait, and is shorter than `for` so that one failure never fires. */}}
+  expr: sum by (job, controller) (increase(claimkeeper_reconcile_errors_total{ {{- $job -}} }[20m])) > 0
+  for: 30m
+  labels: {severity: warning}
+  annotations:
+    summary: A claimkeeper controller keeps failing.
+    description: The {{ "{{ $labels.controller }}" }} controller has been failing for 30 minutes. The leader's log names the request.
+{{- if .Values.claims.enabled }}
+- alert: ClaimkeeperInvalidPolicy
+  expr: max by (job) (claimkeeper_claims{ {{- $job }}, reason="InvalidPolicy"} {{ $ofLeader }}) > 0
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: Claims are kept because their policy cannot be read.
+    description: "{{ "{{ $value }}" }} claim(s) have an unreadable policy. `claimkeeper plan` names the keys."
+- alert: ClaimkeeperClaimsStuckTerminating
+  expr: max by (job) (claimkeeper_claims{ {{- $job }}, reason="Terminating"} {{ $ofLeader }}) > 0
+  for: 1h
+  labels: {severity: warning}
+  annotations:
+    summary: Deleted claims do not go away.
+    description: "{{ "{{ $value }}" }} claim(s) are terminating. `claimkeeper plan` names the pods or finalizers that hold them."
+- alert: ClaimkeeperBudgetExhausted
+  expr: max by (job) (claimkeeper_claims{ {{- $job }}, reason="Budget"} {{ $ofLeader }}) > 0
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The hourly deletion budget is used up.
+    description: "{{ "{{ $value }}" }} claim(s) are due and will go as the budget refills. Check with `claimkeeper plan` that they should."
+- alert: ClaimkeeperDanglingBytesGrowing
+  {{- /* A leader that reported nothing a day ago counts as zero. No leader a day ago is no baseline. */}}
+  expr: |-
+    sum by (job) (max by (job, namespace, exported_namespace, storage_class) (
+      claimkeeper_dangling_bytes{ {{- $job -}} } {{ $ofLeader }}))
+    - (
+      sum by (job) (max by (job, namespace, exported_namespace, storage_class) (
+        claimkeeper_dangling_bytes{ {{- $job -}} } offset 1d and on (job, instance) {{ $status }} offset 1d == 1))
+      or 0 * max by (job) ({{ $status }} offset 1d == 1)
+    ) > {{ $settings.danglingGrowthGiB }} * 2^30
+  for: 1h
+  labels: {severity: info}
+  annotations:
+    summary: Unused claims are piling up.
+    description: Dangling storage grew by {{ "{{ $value | humanize1024 }}" }}B in a day. `claimkeeper plan` says why each claim is kept.
+{{- end }}
+{{- if .Values.disks.enabled }}
+- alert: ClaimkeeperPoolLow
+  expr: max by (job, storage_class) (claimkeeper_pool_shares{ {{- $job }}, state="free"} {{ $ofLeader }}) < {{ $settings.poolMinFreeShares }}
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: The NFS pool is running out of shares.
+    description: The pool {{ "{{ $labels.storage_class }} has {{ $value }}" }} free share(s). Add more with `claimkeeper pool add`.
+{{- end }}
+{{- end }}

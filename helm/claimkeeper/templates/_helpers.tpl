@@ -1,0 +1,87 @@
+{{- define "claimkeeper.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{/* 52 characters: the most for a CronJob or StatefulSet, and room for a suffix in a Service's 63. */}}
+{{- define "claimkeeper.fullname" -}}
+{{- $name := include "claimkeeper.name" . }}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) }}
+{{- .Values.fullnameOverride | default $joined | trunc 52 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "claimkeeper.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "claimkeeper.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "claimkeeper.labels" -}}
+{{ include "claimkeeper.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- with .Values.commonLabels }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/*
+An object's metadata. Takes a dict: root, and optionally name (else the full name and suffix), namespace (else the
+release's), clusterScoped, labels and annotations.
+*/}}
+{{- define "claimkeeper.metadata" -}}
+metadata:
+  name: {{ .name | default (print (include "claimkeeper.fullname" .root) (.suffix | default "")) | quote }}
+  {{- if not .clusterScoped }}
+  namespace: {{ .namespace | default .root.Release.Namespace | quote }}
+  {{- end }}
+  labels:
+    {{- merge (include "claimkeeper.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 4 }}
+  {{- with .annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+
+{{- define "claimkeeper.serviceAccountName" -}}
+{{ .Values.serviceAccount.name | default (include "claimkeeper.fullname" .) }}
+{{- end }}
+
+{{- define "claimkeeper.leaseName" -}}
+{{ .Values.leaderElection.id | default (include "claimkeeper.fullname" .) }}
+{{- end }}
+
+{{- define "claimkeeper.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- with .Values.image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{/* The enabled controllers, comma-separated. */}}
+{{- define "claimkeeper.controllers" -}}
+{{- $enabled := list }}
+{{- range list "claims" "podgc" "disks" }}
+{{- if (get $.Values .).enabled }}{{ $enabled = append $enabled . }}{{ end }}
+{{- end }}
+{{- join "," $enabled }}
+{{- end }}
+
+{{/* Not empty when the workload is the long-running controller, and not a sweep. */}}
+{{- define "claimkeeper.longRunning" -}}
+{{ if ne .Values.workload.kind "CronJob" }}true{{ end }}
+{{- end }}
+
+{{- define "claimkeeper.webhook.name" -}}
+{{ include "claimkeeper.fullname" . }}-webhook
+{{- end }}
+
+{{- define "claimkeeper.webhook.host" -}}
+{{ include "claimkeeper.webhook.name" . }}.{{ .Release.Namespace }}.svc
+{{- end }}
+
+{{/* Two names, so that Helm and cert-manager never own the same Secret. */}}
+{{- define "claimkeeper.webhook.secretName" -}}
+{{ include "claimkeeper.webhook.name" . }}-{{ .Values.disks.webhook.certManager.enabled | ternary "issued" "tls" }}
+{{- end }}
+
+{{- define "claimkeeper.webhook.certDir" -}}
+/etc/claimkeeper/webhook
+{{- end }}

@@ -1,0 +1,146 @@
+{{- define "claimkeeper.args" -}}
+{{- $longRunning := include "claimkeeper.longRunning" . -}}
+- {{ if $longRunning }}run{{ else }}sweep{{ end }}
+- --controllers={{ include "claimkeeper.controllers" . }}
+{{- with .Values.namespaces }}
+- --namespaces={{ join "," . }}
+{{- end }}
+{{- if .Values.dryRun }}
+- --dry-run
+{{- end }}
+{{- if .Values.claims.enabled }}
+{{- with .Values.provisioners }}
+- --provisioners={{ join "," . }}
+{{- end }}
+- --grace-period={{ .Values.gracePeriod }}
+- --undo-window={{ .Values.undoWindow }}
+- --max-deletions-per-hour={{ int64 .Values.maxDeletionsPerHour }}
+{{- end }}
+{{- if .Values.podgc.enabled }}
+- --terminated-pod-gc-threshold={{ int64 .Values.podgc.threshold }}
+- --terminated-pod-min-age={{ .Values.podgc.minAge }}
+- --terminated-pod-max-age={{ .Values.podgc.maxAge }}
+{{- with .Values.podgc.selector }}
+- {{ print "--terminated-pod-selector=" . | quote }}
+{{- end }}
+{{- if .Values.podgc.deleteAll }}
+- --delete-all-terminated-pods
+- --feature-gates=PodGCDeleteAllTerminatedPods=true
+{{- end }}
+{{- end }}
+{{- if .Values.disks.enabled }}
+- --mount-history-retention={{ .Values.disks.mountHistoryRetention }}
+{{- end }}
+{{- if .Values.disks.webhook.enabled }}
+- --webhook-endpoint=:{{ .Values.disks.webhook.port }}
+- --webhook-cert-dir={{ include "claimkeeper.webhook.certDir" . }}
+{{- end }}
+- --leader-election={{ .Values.leaderElection.enabled }}
+{{- if .Values.leaderElection.enabled }}
+- --leader-election-id={{ include "claimkeeper.leaseName" . }}
+{{- if $longRunning }}
+- --leader-election-lease-duration={{ .Values.leaderElection.leaseDuration }}
+- --leader-election-renew-deadline={{ .Values.leaderElection.renewDeadline }}
+- --leader-election-retry-period={{ .Values.leaderElection.retryPeriod }}
+{{- end }}
+{{- end }}
+{{- if $longRunning }}
+- --http-endpoint=:{{ .Values.metrics.port }}
+{{- end }}
+- --kube-api-qps={{ int64 .Values.kubeAPI.qps }}
+- --kube-api-burst={{ int64 .Values.kubeAPI.burst }}
+- --log-level={{ .Values.log.level }}
+- --log-format={{ .Values.log.format }}
+{{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "claimkeeper.affinity" -}}
+{{- $affinity := deepCopy .Values.affinity }}
+{{- if and (include "claimkeeper.longRunning" .) (not (hasKey $affinity "podAntiAffinity")) }}
+{{- $replicas := dict "matchLabels" (include "claimkeeper.selectorLabels" . | fromYaml) }}
+{{- $term := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $replicas }}
+{{- $rules := dict
+      "hard" (dict "requiredDuringSchedulingIgnoredDuringExecution" (list $term))
+      "soft" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list (dict "weight" 100 "podAffinityTerm" $term))) }}
+{{- with get $rules .Values.podAntiAffinity }}{{ $_ := set $affinity "podAntiAffinity" . }}{{ end }}
+{{- end }}
+{{- toYaml $affinity }}
+{{- end }}
+
+{{- define "claimkeeper.podTemplate" -}}
+{{- $longRunning := include "claimkeeper.longRunning" . -}}
+metadata:
+  labels:
+    {{- merge (include "claimkeeper.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 4 }}
+  {{- with .Values.podAnnotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  serviceAccountName: {{ include "claimkeeper.serviceAccountName" . | quote }}
+  automountServiceAccountToken: true
+  enableServiceLinks: false
+  terminationGracePeriodSeconds: 10
+  {{- if not $longRunning }}
+  restartPolicy: Never
+  {{- end }}
+  {{- $optional := pick .Values "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" }}
+  {{- $_ := set $optional "affinity" (include "claimkeeper.affinity" . | fromYaml) }}
+  {{- $_ := set $optional "securityContext" .Values.podSecurityContext }}
+  {{- range $field, $value := $optional }}
+  {{- if $value }}
+  {{- dict $field $value | toYaml | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  containers:
+    - name: claimkeeper
+      image: {{ include "claimkeeper.image" . | quote }}
+      imagePullPolicy: {{ .Values.image.pullPolicy }}
+      args:
+        {{- include "claimkeeper.args" . | nindent 8 }}
+      env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        {{- with .Values.extraEnv }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      terminationMessagePolicy: FallbackToLogsOnError
+      {{- with pick .Values "resources" "securityContext" }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+      {{- if $longRunning }}
+      ports:
+        - name: http
+          containerPort: {{ .Values.metrics.port }}
+        {{- if .Values.disks.webhook.enabled }}
+        - name: webhook
+          containerPort: {{ .Values.disks.webhook.port }}
+        {{- end }}
+      livenessProbe:
+        httpGet:
+          path: /healthz/leader-election
+          port: http
+        periodSeconds: 10
+        timeoutSeconds: 5
+      readinessProbe:
+        httpGet:
+          path: /readyz
+          port: http
+        periodSeconds: 5
+        timeoutSeconds: 5
+      {{- end }}
+  {{- if .Values.disks.webhook.enabled }}
+      volumeMounts:
+        - name: webhook-tls
+          mountPath: {{ include "claimkeeper.webhook.certDir" . }}
+          readOnly: true
+  volumes:
+    - name: webhook-tls
+      secret:
+        secretName: {{ include "claimkeeper.webhook.secretName" . }}
+  {{- end }}
+{{- end }}

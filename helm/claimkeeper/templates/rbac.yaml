@@ -1,0 +1,65 @@
+{{- define "claimkeeper.rbac.namespaced" }}
+{{- if .Values.claims.enabled }}
+- {group: "", resources: [persistentvolumeclaims], verbs: [get, list, watch, patch, delete]}
+- {group: apps, resources: [statefulsets], verbs: [get, list, watch]}
+- {group: apps, resources: [deployments, daemonsets], verbs: [list]}
+- {group: batch, resources: [jobs, cronjobs], verbs: [list]}
+- {group: snapshot.storage.k8s.io, resources: [volumesnapshots], verbs: [list]}
+{{- end }}
+{{- if .Values.disks.enabled }}
+- {group: claimkeeper.io, resources: [persistentdisks], verbs: [get, list, watch, patch]}
+- {group: claimkeeper.io, resources: [persistentdisks/status], verbs: [patch]}
+- {group: "", resources: [persistentvolumeclaims], verbs: [get, list, watch, create, patch, delete]}
+{{- end }}
+{{- if or .Values.claims.enabled .Values.disks.enabled }}
+- {group: events.k8s.io, resources: [events], verbs: [create]}
+{{- end }}
+- {group: "", resources: [pods], verbs: [list, watch{{ if .Values.podgc.enabled }}, delete{{ end }}]}
+{{- end }}
+
+{{- define "claimkeeper.rbac.clusterScoped" }}
+{{- if or .Values.claims.enabled .Values.disks.enabled }}
+- {group: storage.k8s.io, resources: [storageclasses], verbs: [list, watch]}
+{{- end }}
+{{- if .Values.claims.enabled }}
+- {group: "", resources: [namespaces], verbs: [get, list, watch]}
+- {group: "", resources: [persistentvolumes], verbs: [get, list, watch{{ if .Values.claims.patchVolumes }}, patch{{ end }}]}
+{{- end }}
+{{- if .Values.disks.enabled }}
+- {group: "", resources: [persistentvolumes, nodes], verbs: [list, watch]}
+- {group: storage.k8s.io, resources: [volumeattachments], verbs: [list, watch]}
+- {group: apiextensions.k8s.io, resources: [customresourcedefinitions], name: persistentdisks.claimkeeper.io, verbs: [get]}
+{{- end }}
+{{- end }}
+
+{{- define "claimkeeper.rbac.lease" }}
+{{- $lease := include "claimkeeper.leaseName" . | quote }}
+{{- if include "claimkeeper.longRunning" . }}
+- {group: coordination.k8s.io, resources: [leases], name: {{ $lease }}, verbs: [get, list, watch, update]}
+{{- /* RBAC cannot limit a create by name. */}}
+- {group: coordination.k8s.io, resources: [leases], verbs: [create]}
+{{- else }}
+- {group: coordination.k8s.io, resources: [leases], name: {{ $lease }}, verbs: [get]}
+{{- end }}
+{{- end }}
+
+{{- if .Values.serviceAccount.create }}
+---
+apiVersion: v1
+kind: ServiceAccount
+{{ include "claimkeeper.metadata" (dict "root" . "name" .Values.serviceAccount.name "annotations" .Values.serviceAccount.annotations) }}
+automountServiceAccountToken: false
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- $namespaced := include "claimkeeper.rbac.namespaced" . }}
+{{- with print (include "claimkeeper.rbac.clusterScoped" .) (empty .Values.namespaces | ternary $namespaced "") }}
+{{- include "claimkeeper.rbac.grant" (dict "root" $ "clusterScoped" true "rules" .) }}
+{{- end }}
+{{- range .Values.namespaces }}
+{{- include "claimkeeper.rbac.grant" (dict "root" $ "namespace" . "rules" $namespaced) }}
+{{- end }}
+{{- if .Values.leaderElection.enabled }}
+{{- include "claimkeeper.rbac.grant" (dict "root" . "suffix" "-lease" "rules" (include "claimkeeper.rbac.lease" .)) }}
+{{- end }}
+{{- end }}

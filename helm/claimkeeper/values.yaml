@@ -1,0 +1,249 @@
+# Durations are written 0, 90s, 1h30m or 7d. An unknown key is an error.
+
+# The namespaces to work in; empty means all. Each must exist, because it gets a Role in place of cluster-wide rights.
+namespaces: []
+# Log what would be done and write nothing. The controller then gets no right to write either.
+dryRun: false
+
+claims:
+  # Delete the opted-in claims that StatefulSets leave behind.
+  enabled: true
+  # Allow patching PersistentVolumes. Only undo windows and `claimkeeper.io/retained-volume: delete` need it:
+  # without it, the claims of a class that asks for either are kept.
+  patchVolumes: true
+# The provisioners whose claims are in scope. Empty means those of OpenEBS; ["*"] means all.
+provisioners: []
+# How long a claim dangles before it is deleted, unless `claimkeeper.io/grace-period` says otherwise.
+gracePeriod: 10m
+# How long a deleted claim can be restored, unless its class has `claimkeeper.io/undo-window`.
+undoWindow: 0
+# The most claims that one process deletes in an hour; 0 means no limit.
+maxDeletionsPerHour: 0
+
+podgc:
+  # Collect Succeeded and Failed pods. Only this gives the right to delete pods.
+  enabled: false
+  # Delete those beyond this count; 0 turns counting off.
+  threshold: 12500
+  # Delete them all, whatever the count. Sets both the flag and its feature gate.
+  deleteAll: false
+  # Spare pods that finished less than this long ago.
+  minAge: 0
+  # Delete pods that finished longer ago than this; 0 turns it off.
+  maxAge: 0
+  # A label selector; other pods are neither counted nor deleted.
+  selector: ""
+
+disks:
+  # Serve the PersistentDisk API.
+  enabled: false
+  # Install its CRD. Turn this off where another release owns it. Uninstalling leaves the CRD, and so the disks.
+  installCRD: true
+  # Let the built-in view, edit and admin roles use PersistentDisks.
+  aggregateRoles: true
+  # How long an ended mount stays in a disk's status.
+  mountHistoryRetention: 7d
+  # The table under `classes` to install: aws, gce or nfs. With none, annotate classes of your own with
+  # `claimkeeper.io/performance-type`.
+  provider: none
+  # Each entry becomes the StorageClass <full name>-<key>, or `name` if given, and serves the disk `types` it lists.
+  # Entries merge with yours: `--set disks.classes.aws.faster.parameters.type=gp3` changes one parameter, and null
+  # removes a parameter or an entry. Also accepted: annotations, mountOptions, allowedTopologies, reclaimPolicy
+  # (Delete), volumeBindingMode (WaitForFirstConsumer) and allowVolumeExpansion (true).
+  # Uninstalling leaves the classes, since claims need them to bind and to grow.
+  classes:
+    aws:
+      fast:
+        types: [fast]
+        provisioner: ebs.csi.aws.com
+        parameters: {type: standard}
+      faster:
+        types: [faster]
+        provisioner: ebs.csi.aws.com
+        parameters: {type: gp2}
+      fastest:
+        types: [fastest]
+        provisioner: ebs.csi.aws.com
+        parameters: {type: io1, iopsPerGB: "25", allowAutoIOPSPerGBIncrease: "true"}
+    gce:
+      fast:
+        types: [fast]
+        provisioner: pd.csi.storage.gke.io
+        parameters: {type: pd-standard}
+      faster:
+        types: [faster]
+        provisioner: pd.csi.storage.gke.io
+        parameters: {type: pd-standard}
+      fastest:
+        types: [fastest]
+        provisioner: pd.csi.storage.gke.io
+        parameters: {type: pd-ssd}
+    nfs:
+      # Filled by `claimkeeper pool add`.
+      pool:
+        types: [fast, faster]
+        provisioner: kubernetes.io/no-provisioner
+        reclaimPolicy: Retain
+        volumeBindingMode: Immediate
+        allowVolumeExpansion: false
+      # Needs OpenEBS Local PV Hostpath. Without a file-system quota, one disk can fill its host.
+      local:
+        types: [fastest]
+        provisioner: openebs.io/local
+        allowVolumeExpansion: false
+        annotations:
+          openebs.io/cas-type: local
+          cas.openebs.io/config: |
+            - name: StorageType
+              value: hostpath
+  webhook:
+    # Let pods labelled `claimkeeper.io/disks: "true"` choose disks by selector. While no replica is ready those pods
+    # are refused; no other pod is affected.
+    enabled: false
+    port: 9443
+    timeoutSeconds: 10
+    certManager:
+      # Off, the chart makes a ten-year certificate and finds it again on upgrade. `helm template`, and so Argo CD,
+      # cannot find it and makes a new one each time: use cert-manager there.
+      enabled: false
+      # An issuer of yours that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}. Empty makes one.
+      issuerRef: {}
+
+workload:
+  # Deployment and StatefulSet run the controller. CronJob runs one sweep on `schedule`, without disks or metrics.
+  kind: Deployment
+# One leads and the others stand by. Not for a CronJob.
+replicas: 2
+# For a CronJob. A claim goes in the first sweep after its grace period, which the sweep that finds it starts.
+schedule: "*/15 * * * *"
+cronJob:
+  suspend: false
+  # Ends a stuck sweep, which would hold up all later ones.
+  activeDeadlineSeconds: 3600
+
+leaderElection:
+  # Needed for more than one replica. A sweep only reads the Lease, and refuses to run while it is held.
+  enabled: true
+  # The Lease's name, in the release's namespace. Empty means the release's full name.
+  id: ""
+  # leaseDuration > renewDeadline > 1.2 x retryPeriod.
+  leaseDuration: 15s
+  renewDeadline: 10s
+  retryPeriod: 5s
+
+kubeAPI:
+  # The client's rate limit: requests a second, and at once.
+  qps: 50
+  burst: 100
+log:
+  # debug, info, warn or error.
+  level: info
+  # text or json.
+  format: text
+# More flags, such as ["--watch-timeout=5m"].
+extraArgs: []
+# More environment variables, as in a container's `env`.
+extraEnv: []
+
+image:
+  # No image is published: build one, then push it or load it onto the nodes.
+  repository: claimkeeper
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., which pins the image whatever the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# As in a pod: [{name: registry-login}].
+imagePullSecrets: []
+
+# Memory grows with the number of pods and claims watched.
+resources:
+  requests:
+    cpu: 10m
+    memory: 32Mi
+  limits:
+    memory: 256Mi
+
+# hard: replicas never share a node. soft: they may, as on a one-node cluster. none: no rule.
+podAntiAffinity: hard
+# Added to the pod; a podAntiAffinity given here replaces the one above.
+affinity: {}
+nodeSelector: {}
+# A replica on a dead node is replaced after 10 s instead of 300 s. A list of yours replaces this one.
+tolerations:
+  - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+  - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+topologySpreadConstraints: []
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+
+# Together these meet the `restricted` Pod Security level.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+podDisruptionBudget:
+  # Made only for two replicas or more.
+  enabled: true
+  # Give at most one, as a count or a percentage. With neither, one replica may be unavailable.
+  minAvailable: ""
+  maxUnavailable: ""
+
+rbac:
+  # Grant what the enabled controllers need in `namespaces`, and no more.
+  create: true
+serviceAccount:
+  create: true
+  # Empty means the release's full name. Required when `create` is off.
+  name: ""
+  annotations: {}
+
+metrics:
+  # Serves /metrics and the probes.
+  port: 8080
+  service:
+    annotations: {}
+  # Needs the Prometheus Operator.
+  serviceMonitor:
+    enabled: false
+    # Whatever your Prometheus selects monitors by.
+    labels: {}
+    interval: 30s
+    relabelings: []
+    metricRelabelings: []
+  # Needs the Prometheus Operator. docs/metrics.md says what to do about each alert.
+  prometheusRule:
+    enabled: false
+    # Whatever your Prometheus selects rules by.
+    labels: {}
+    # Added to every alert, for routing.
+    alertLabels: {}
+    # The `job` label of the scraped series. Empty means the Service's name, as the ServiceMonitor sets it.
+    job: ""
+    # Names of alerts to leave out.
+    disabled: []
+    # Alert when dangling storage grows by more than this in a day.
+    danglingGrowthGiB: 10
+    # Alert when a pool has fewer free shares than this.
+    poolMinFreeShares: 2
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}
+
+# Replace the chart's name, or the whole name, in the names of objects.
+nameOverride: ""
+fullnameOverride: ""
+# Added to every object.
+commonLabels: {}
