@@ -1,0 +1,5 @@
+"""The error that the command line shows without a traceback."""
+
+
+class ClusterError(Exception):
+    """The cluster could not be started, found or changed."""

@@ -1,0 +1,80 @@
+"""The stand-in's copy of the cluster, and which objects need another look."""
+
+from collections import defaultdict
+
+from ..api import Json
+from .objects import Key, Kind, annotations, claim_keys, is_terminating, key_of
+
+
+class Cache:
+    def __init__(self) -> None:
+        self._objects: dict[Kind, dict[Key, Json]] = {kind: {} for kind in Kind}
+        self._pods_by_claim: defaultdict[Key, set[Key]] = defaultdict(set)
+        # A dict serves as an ordered set.
+        self._due: dict[tuple[Kind, Key], None] = {}
+
+    def get(self, kind: Kind, key: Key) -> Json | None:
+        return self._objects[kind].get(key)
+
+    def named(self, kind: Kind, name: str) -> Json | None:
+        return self.get(kind, Key("", name))
+
+    def nodes(self) -> list[Json]:
+        return list(self._objects[Kind.NODE].values())
+
+    def class_of(self, claim: Json) -> Json | None:
+        name = claim["spec"].get("storageClassName", "")
+        return self.named(Kind.CLASS, annotations(claim).get("volume.beta.kubernetes.io/storage-class", name))
+
+    def pods_naming(self, claim: Json) -> list[Json]:
+        return [self._objects[Kind.POD][key] for key in self._pods_by_claim.get(key_of(claim), ())]
+
+    def usable_claims(self, pod: Json) -> list[Json] | None:
+        """The pod's claims, or None while one is missing or terminating."""
+        keys = claim_keys(pod)
+        claims = [claim for key in keys if (claim := self.get(Kind.CLAIM, key)) and not is_terminating(claim)]
+        return claims if len(claims) == len(keys) else None
+
+    def replace(self, kind: Kind, items: list[Json]) -> None:
+        for old in list(self._objects[kind].values()):
+            self.remove(kind, old)
+        for item in items:
+            self.put(kind, item)
+
+    def put(self, kind: Kind, item: Json) -> None:
+        key = key_of(item)
+        item["metadata"].pop("managedFields", None)
+        self._objects[kind][key] = item
+        self.mark_due(kind, key)
+        if kind is Kind.POD:
+            for claim in claim_keys(item):
+                self._pods_by_claim[claim].add(key)
+                self.mark_due(Kind.CLAIM, claim)
+        elif kind is Kind.CLAIM:
+            for pod in self._pods_by_claim.get(key, ()):
+                self.mark_due(Kind.POD, pod)
+        elif kind is Kind.VOLUME:
+            reference = item["spec"].get("claimRef", {})
+            claim = Key(reference.get("namespace", ""), reference.get("name", ""))
+            for pod in self._pods_by_claim.get(claim, ()):
+                self.mark_due(Kind.POD, pod)
+        else:
+            for affected in (Kind.CLAIM, Kind.POD):
+                for other in self._objects[affected]:
+                    self.mark_due(affected, other)
+
+    def remove(self, kind: Kind, item: Json) -> None:
+        key = key_of(item)
+        old = self._objects[kind].pop(key, None)
+        if kind is Kind.POD and old:
+            for claim in claim_keys(old):
+                self._pods_by_claim[claim].discard(key)
+                if not self._pods_by_claim[claim]:
+                    del self._pods_by_claim[claim]
+
+    def mark_due(self, kind: Kind, key: Key) -> None:
+        self._due[kind, key] = None
+
+    def take_due(self) -> list[tuple[Kind, Key]]:
+        due, self._due = self._due, {}
+        return list(due)
