@@ -1,0 +1,71 @@
+JOBS ?= $(shell nproc)
+CLUSTER_DIR ?= .cache/cluster
+
+CONFIGURE := cmake -S . -G Ninja
+RELEASE := $(CONFIGURE) -B build -DCMAKE_BUILD_TYPE=Release
+CTEST := ctest --output-on-failure --no-tests=error -j 4
+
+# Targets share build folders and apt's lock.
+.NOTPARALLEL:
+.PHONY: help build test sanitize cluster cluster-down demo lint format manifests image package bench fuzz clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build build/claimkeeper
+	hack/setup build
+	$(RELEASE)
+	cmake --build build -j $(JOBS) --target claimkeeper
+
+test: ## Run every test (KUBERNETES_VERSION=1.29 picks another Kubernetes)
+	hack/setup test
+	$(RELEASE) -DCLAIMKEEPER_TESTS=ON
+	cmake --build build -j $(JOBS)
+	$(CTEST) --test-dir build
+
+sanitize: ## Run every test under ASan and UBSan
+	hack/setup test
+	$(CONFIGURE) -B build-sanitize -DCMAKE_BUILD_TYPE=None -DCLAIMKEEPER_TESTS=ON -DCLAIMKEEPER_SANITIZE=ON
+	cmake --build build-sanitize -j $(JOBS)
+	$(CTEST) --test-dir build-sanitize
+
+demo: build ## Show claimkeeper at work on a throwaway local cluster
+	hack/setup cluster
+	hack/demo
+
+cluster: ## Start a local cluster and print the path of its kubeconfig
+	@hack/setup cluster
+	@hack/cluster up "$(CLUSTER_DIR)"
+
+cluster-down: ## Stop that cluster and remove its data
+	hack/cluster down "$(CLUSTER_DIR)"
+
+lint: ## Run the linters
+	hack/setup test bench lint
+	hack/lint
+
+format: ## Format the C++ sources
+	hack/setup lint
+	hack/lint reformat
+
+manifests: ## Generate manifests/ from the Helm chart
+	hack/setup helm
+	hack/manifests
+
+image: ## Build the container image
+	hack/image
+
+package: build ## Build a Debian package in build/
+	hack/setup package
+	cd build && cpack
+
+bench: ## Run the benchmarks (ARGS goes to bench/run)
+	hack/setup build cluster bench
+	bench/run $(ARGS)
+
+fuzz: ## Fuzz the parsers
+	hack/setup build fuzz
+	hack/fuzz
+
+clean: ## Remove the build folders
+	rm -rf build build-*/
