@@ -5,13 +5,14 @@
 storage_class() {
   local name=$1 IFS=,
   shift
+  local annotations="$*"
   cat <<YAML
 ---
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:
   name: $name
-  annotations: {$*}
+  annotations: {$annotations}
 provisioner: openebs.io/local
 volumeBindingMode: WaitForFirstConsumer
 YAML

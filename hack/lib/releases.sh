@@ -36,7 +36,9 @@ prepare_downloads() {
   trap 'rm -rf "$staging"' EXIT
 }
 
-fetch() { curl --fail --silent --show-error --location --retry 3 --connect-timeout 30 "$1" || die "cannot download $1"; }
+fetch() {
+  curl --fail --silent --show-error --location --retry 3 --connect-timeout 30 "$1" || die "cannot download $1"
+}
 
 fetch_verified() {
   local url=$1 checksum_suffix=$2 file=$3 expected actual

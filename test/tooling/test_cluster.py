@@ -155,7 +155,8 @@ class RunningCluster(unittest.TestCase):
         for command in ("compact", "compact", "start-apiserver"):
             self.assertEqual(run_cluster(command, self.folder).stderr, "")
         self.let_stand_in_catch_up("after-restart")
-        self.assertRaisesRegex(ApiError, "410", self.api.get, f"{PODS}?resourceVersion={old}&resourceVersionMatch=Exact")
+        with self.assertRaisesRegex(ApiError, "410"):
+            self.api.get(f"{PODS}?resourceVersion={old}&resourceVersionMatch=Exact")
 
 
 class FailedStart(unittest.TestCase):

@@ -49,7 +49,8 @@ class Sandbox(unittest.TestCase):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         self.addCleanup(server.shutdown)
         url = f"http://127.0.0.1:{server.server_port}"
-        self.environment = {"PATH": self.bin, "HOME": self.root, "KUBERNETES_DOWNLOAD_URL": url, "HELM_DOWNLOAD_URL": url}
+        mirrors = {"KUBERNETES_DOWNLOAD_URL": url, "HELM_DOWNLOAD_URL": url}
+        self.environment = {"PATH": self.bin, "HOME": self.root, **mirrors}
 
     def program(self, name, body=""):
         write(self.bin / name, script(body))
