@@ -35,7 +35,7 @@ metadata:
   namespace: {{ .namespace | default .root.Release.Namespace | quote }}
   {{- end }}
   labels:
-    {{- merge (include "claimkeeper.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 4 }}
+    {{- mergeOverwrite (include "claimkeeper.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 4 }}
   {{- with .annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}

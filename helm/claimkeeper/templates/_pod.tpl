@@ -73,7 +73,7 @@
 {{- $longRunning := include "claimkeeper.longRunning" . -}}
 metadata:
   labels:
-    {{- merge (include "claimkeeper.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 4 }}
+    {{- mergeOverwrite (include "claimkeeper.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 4 }}
   {{- with .Values.podAnnotations }}
   annotations:
     {{- toYaml . | nindent 4 }}

@@ -1,0 +1,304 @@
+# The claims and disks controllers, without the webhook. Apply crd.yaml first.
+# Generated from helm/claimkeeper by hack/manifests. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: claimkeeper
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: "claimkeeper"
+  namespace: "claimkeeper"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "claimkeeper"
+      app.kubernetes.io/instance: "claimkeeper"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "claimkeeper"
+  namespace: "claimkeeper"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "claimkeeper-disks-edit"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [claimkeeper.io]
+    resources: [persistentdisks]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "claimkeeper-disks-view"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [claimkeeper.io]
+    resources: [persistentdisks]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "claimkeeper"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: ["storage.k8s.io"]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumes, nodes]
+    verbs: [list, watch]
+  - apiGroups: ["storage.k8s.io"]
+    resources: [volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: ["apiextensions.k8s.io"]
+    resources: [customresourcedefinitions]
+    resourceNames: ["persistentdisks.claimkeeper.io"]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: ["apps"]
+    resources: [statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: ["apps"]
+    resources: [deployments, daemonsets]
+    verbs: [list]
+  - apiGroups: ["batch"]
+    resources: [jobs, cronjobs]
+    verbs: [list]
+  - apiGroups: ["snapshot.storage.k8s.io"]
+    resources: [volumesnapshots]
+    verbs: [list]
+  - apiGroups: ["claimkeeper.io"]
+    resources: [persistentdisks]
+    verbs: [get, list, watch, patch]
+  - apiGroups: ["claimkeeper.io"]
+    resources: [persistentdisks/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: ["events.k8s.io"]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "claimkeeper"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: claimkeeper
+subjects:
+  - kind: ServiceAccount
+    name: "claimkeeper"
+    namespace: "claimkeeper"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "claimkeeper-lease"
+  namespace: "claimkeeper"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    resourceNames: ["claimkeeper"]
+    verbs: [get, list, watch, update]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "claimkeeper-lease"
+  namespace: "claimkeeper"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: claimkeeper-lease
+subjects:
+  - kind: ServiceAccount
+    name: "claimkeeper"
+    namespace: "claimkeeper"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: "claimkeeper"
+  namespace: "claimkeeper"
+  labels:
+    app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    app.kubernetes.io/name: "claimkeeper"
+    app.kubernetes.io/instance: "claimkeeper"
+  ports:
+    - name: http
+      port: 8080
+      targetPort: http
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "claimkeeper"
+  namespace: "claimkeeper"
+  labels:
+    app.kubernetes.io/instance: claimkeeper
+    app.kubernetes.io/name: claimkeeper
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 25%
+      maxUnavailable: 50%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "claimkeeper"
+      app.kubernetes.io/instance: "claimkeeper"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: claimkeeper
+        app.kubernetes.io/name: claimkeeper
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: "claimkeeper"
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - labelSelector:
+              matchLabels:
+                app.kubernetes.io/instance: claimkeeper
+                app.kubernetes.io/name: claimkeeper
+            topologyKey: kubernetes.io/hostname
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      tolerations:
+      - effect: NoExecute
+        key: node.kubernetes.io/not-ready
+        operator: Exists
+        tolerationSeconds: 10
+      - effect: NoExecute
+        key: node.kubernetes.io/unreachable
+        operator: Exists
+        tolerationSeconds: 10
+      containers:
+        - name: claimkeeper
+          image: "claimkeeper:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - run
+            - --controllers=claims,disks
+            - --grace-period=10m
+            - --undo-window=0
+            - --max-deletions-per-hour=0
+            - --mount-history-retention=7d
+            - --leader-election=true
+            - --leader-election-id=claimkeeper
+            - --leader-election-lease-duration=15s
+            - --leader-election-renew-deadline=10s
+            - --leader-election-retry-period=5s
+            - --http-endpoint=:8080
+            - --kube-api-qps=50
+            - --kube-api-burst=100
+            - --log-level=info
+            - --log-format=text
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 10m
+              memory: 32Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          ports:
+            - name: http
+              containerPort: 8080
+          livenessProbe:
+            httpGet:
+              path: /healthz/leader-election
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 5
+            timeoutSeconds: 5

@@ -1,0 +1,38 @@
+# The pods ask for "the disk labelled role=db", and the webhook puts it in place of their placeholder volume.
+# Needs disks.webhook.enabled and any provider.
+apiVersion: claimkeeper.io/v1alpha1
+kind: PersistentDisk
+metadata:
+  name: accounts
+  labels: {role: db}
+spec:
+  size: 5Gi
+  type: faster
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: accounts
+spec:
+  replicas: 1
+  strategy: {type: Recreate} # one writer at a time
+  selector:
+    matchLabels: {app: accounts}
+  template:
+    metadata:
+      labels:
+        app: accounts
+        claimkeeper.io/disks: "true"
+      annotations:
+        disk.claimkeeper.io/data: role=db
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+        - name: main
+          image: busybox:1.36
+          command: [sh, -c, "date >> /data/starts && sleep infinity"]
+          volumeMounts:
+            - {name: data, mountPath: /data}
+      volumes:
+        - name: data
+          emptyDir: {} # the placeholder: without the webhook, this is all that the pod gets

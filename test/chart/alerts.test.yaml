@@ -1,0 +1,119 @@
+# For `promtool test rules`. test_monitoring.py renders rules.yaml beside a copy of this file.
+rule_files: [rules.yaml]
+evaluation_interval: 5m
+tests:
+  - name: no leader, whether all stand by or none is scraped
+    interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{job="claimkeeper", instance="a"}', values: 1x9 0x20 stale}
+      - {series: 'leader_election_master_status{job="claimkeeper", instance="b"}', values: 0x30 stale}
+      - {series: 'leader_election_master_status{job="kube-scheduler", instance="c"}', values: 1x60}
+    alert_rule_test:
+      - {alertname: ClaimkeeperNoLeader, eval_time: 10m}
+      - alertname: ClaimkeeperNoLeader
+        eval_time: 15m
+        exp_alerts: &no-leader
+          - exp_labels: {job: claimkeeper, severity: critical}
+            exp_annotations:
+              summary: No claimkeeper replica leads.
+              description: No replica holds the lease, or none is scraped. Check the pods and their logs.
+      - {alertname: ClaimkeeperNoLeader, eval_time: 50m, exp_alerts: *no-leader}
+
+  - name: errors that go on fire, and one burst does not
+    interval: 5m
+    input_series:
+      - {series: 'claimkeeper_reconcile_errors_total{job="claimkeeper", controller="claims"}', values: 0 1x2 2x2 3x2 4x2}
+      - {series: 'claimkeeper_reconcile_errors_total{job="claimkeeper", controller="disks"}', values: 0 50x11}
+    alert_rule_test:
+      - {alertname: ClaimkeeperReconcileErrors, eval_time: 30m}
+      - alertname: ClaimkeeperReconcileErrors
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: claimkeeper, controller: claims, severity: warning}
+            exp_annotations:
+              summary: A claimkeeper controller keeps failing.
+              description: The claims controller has been failing for 30 minutes. The leader's log names the request.
+
+  - name: gauges come from the leader, once, and an alert outlasts a hand-over
+    interval: 5m
+    input_series:
+      - {series: 'leader_election_master_status{job="claimkeeper", instance="a"}', values: 1x3 0x10}
+      - {series: 'leader_election_master_status{job="claimkeeper", instance="b"}', values: 0x2 1x11}
+      - {series: 'claimkeeper_claims{job="claimkeeper", instance="a", reason="InvalidPolicy"}', values: 2x14}
+      - {series: 'claimkeeper_claims{job="claimkeeper", instance="b", reason="InvalidPolicy"}', values: 2x14}
+      - {series: 'claimkeeper_claims{job="claimkeeper", instance="a", reason="Terminating"}', values: 1x3 9x10}
+      - {series: 'claimkeeper_claims{job="claimkeeper", instance="b", reason="Terminating"}', values: 1x14}
+      - {series: 'claimkeeper_claims{job="claimkeeper", instance="a", reason="Budget"}', values: 4x14}
+      - {series: 'claimkeeper_claims{job="claimkeeper", instance="b", reason="Budget"}', values: 0x14}
+    alert_rule_test:
+      - {alertname: ClaimkeeperNoLeader, eval_time: 20m}
+      - {alertname: ClaimkeeperInvalidPolicy, eval_time: 10m}
+      - alertname: ClaimkeeperInvalidPolicy
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: &warning {job: claimkeeper, severity: warning}
+            exp_annotations:
+              summary: Claims are kept because their policy cannot be read.
+              description: 2 claim(s) have an unreadable policy. `claimkeeper plan` names the keys.
+      - {alertname: ClaimkeeperClaimsStuckTerminating, eval_time: 55m}
+      - alertname: ClaimkeeperClaimsStuckTerminating
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: *warning
+            exp_annotations:
+              summary: Deleted claims do not go away.
+              description: 1 claim(s) are terminating. `claimkeeper plan` names the pods or finalizers that hold them.
+      - alertname: ClaimkeeperBudgetExhausted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: *warning
+            exp_annotations:
+              summary: The hourly deletion budget is used up.
+              description: 4 claim(s) are due and will go as the budget refills. Check with `claimkeeper plan` that they should.
+      - {alertname: ClaimkeeperBudgetExhausted, eval_time: 30m}
+
+  - name: 12Gi that appear from nothing fire for a day
+    interval: 5m
+    input_series:
+      - &leader {series: 'leader_election_master_status{job="claimkeeper", instance="a"}', values: 1x620}
+      - &standby {series: 'leader_election_master_status{job="claimkeeper", instance="b"}', values: 0x620}
+      - {series: 'claimkeeper_dangling_bytes{job="claimkeeper", instance="a", namespace="x"}', values: _x300 6442450944x320}
+      - {series: 'claimkeeper_dangling_bytes{job="claimkeeper", instance="a", namespace="y"}', values: _x300 6442450944x320}
+      - {series: 'claimkeeper_dangling_bytes{job="claimkeeper", instance="b", namespace="x"}', values: _x300 6442450944x320}
+    alert_rule_test:
+      - {alertname: ClaimkeeperDanglingBytesGrowing, eval_time: 25h30m}
+      - alertname: ClaimkeeperDanglingBytesGrowing
+        eval_time: 26h
+        exp_alerts:
+          - exp_labels: {job: claimkeeper, severity: info}
+            exp_annotations:
+              summary: Unused claims are piling up.
+              description: Dangling storage grew by 12GiB in a day. `claimkeeper plan` says why each claim is kept.
+      - {alertname: ClaimkeeperDanglingBytesGrowing, eval_time: 50h}
+
+  - name: old leftovers found at installation are not growth
+    interval: 5m
+    input_series:
+      - *leader
+      - {series: 'claimkeeper_dangling_bytes{job="claimkeeper", instance="a", namespace="x"}', values: 1e12x620}
+    alert_rule_test:
+      - {alertname: ClaimkeeperDanglingBytesGrowing, eval_time: 3h}
+      - {alertname: ClaimkeeperDanglingBytesGrowing, eval_time: 26h}
+
+  - name: a pool fires below two free shares
+    interval: 5m
+    input_series:
+      - *leader
+      - *standby
+      - {series: 'claimkeeper_pool_shares{job="claimkeeper", instance="a", storage_class="p", state="free"}', values: 2x5 1x9}
+      - {series: 'claimkeeper_pool_shares{job="claimkeeper", instance="b", storage_class="p", state="free"}', values: 2x5 1x9}
+      - {series: 'claimkeeper_pool_shares{job="claimkeeper", instance="a", storage_class="p", state="released"}', values: 5x15}
+    alert_rule_test:
+      - {alertname: ClaimkeeperPoolLow, eval_time: 40m}
+      - alertname: ClaimkeeperPoolLow
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {job: claimkeeper, storage_class: p, severity: warning}
+            exp_annotations:
+              summary: The NFS pool is running out of shares.
+              description: The pool p has 1 free share(s). Add more with `claimkeeper pool add`.
