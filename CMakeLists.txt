@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(claimkeeper VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Deletes the PersistentVolumeClaims that StatefulSets leave behind")
+
+option(CLAIMKEEPER_TESTS "Build the test suites" OFF)
+option(CLAIMKEEPER_BENCH "Build the micro-benchmarks" OFF)
+option(CLAIMKEEPER_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+option(CLAIMKEEPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Folders.cmake)
+
+add_subdirectory(kube)
+add_subdirectory(informers)
+add_subdirectory(leaderelection)
+add_subdirectory(controller)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kube/base/string_map.hpp"
+
+namespace claimkeeper {
+
+bool is_label_key(std::string_view text);
+bool is_label_value(std::string_view text);
+
+// A label selector in kubectl's syntax. The default one matches everything.
+class Selector {
+ public:
+  // Throws std::invalid_argument saying what is wrong.
+  static Selector parse(std::string_view text);
+
+  bool matches(const StringMap& labels) const;
+  bool empty() const { return requirements_.empty(); }
+
+  enum class Operator { In, NotIn, Exists, Absent, Greater, Less };
+  struct Requirement {
+    std::string key;
+    Operator relation;
+    std::vector<std::string> values;
+  };
+
+ private:
+  std::vector<Requirement> requirements_;
+};
+
+}  // namespace claimkeeper

@@ -1,0 +1,109 @@
+#include "kube/client/http_transport.hpp"
+
+#include "kube/base/on_exit.hpp"
+#include "kube/net/proxy.hpp"
+#include "kube/net/tcp.hpp"
+
+namespace claimkeeper::kube {
+namespace {
+
+// Name lookup, TCP, any proxy and the TLS handshake together.
+constexpr Duration kDialTimeout = 8s;
+// The server closes idle connections after 90 s, and load balancers often after 60.
+constexpr Duration kIdleTimeout = 45s;
+constexpr std::size_t kMaxIdle = 16;
+
+net::TlsContext make_tls(const Config& config, const net::KeyPair& identity) {
+  try {
+    return net::TlsContext::for_client(config.trust, identity);
+  } catch (const std::runtime_error& error) {
+    throw ConfigError(fmt::format("TLS settings for {}: {}", config.server.str(), error.what()));
+  }
+}
+
+}  // namespace
+
+HttpTransport::HttpTransport(IoLoop& loop, Config config, std::string user_agent)
+    : loop_(loop),
+      config_(std::move(config)),
+      user_agent_(std::move(user_agent)),
+      credentials_(loop, config_.user),
+      identity_(credentials_.current().identity),
+      tls_(make_tls(config_, identity_)) {}
+
+Task<> HttpTransport::authenticate() {
+  co_await credentials_.refresh();
+  if (credentials_.current().identity == identity_) co_return;
+  tls_ = make_tls(config_, credentials_.current().identity);
+  identity_ = credentials_.current().identity;
+  idle_.clear();
+  ++generation_;
+}
+
+Task<> HttpTransport::send(const HttpRequest& request, Exchange& exchange) {
+  if (net::StreamPtr reused = take_idle()) {
+    try {
+      co_await send_on(std::move(reused), request, exchange);
+      co_return;
+    } catch (const NoReply&) {
+      // Most likely it was closed while idle. But a write may have been applied, so only a read is repeated.
+      if (request.method != Method::Get) throw;
+    }
+  }
+  net::StreamPtr fresh = co_await dial();
+  co_await send_on(std::move(fresh), request, exchange);
+}
+
+Task<> HttpTransport::send_on(net::StreamPtr stream, const HttpRequest& request, Exchange& exchange) {
+  Headers headers = config_.impersonation_headers;
+  headers.emplace_back("Host", host());
+  headers.emplace_back("User-Agent", user_agent_);
+  headers.emplace_back("Authorization", credentials_.current().authorization);
+
+  // Whatever broke or silenced this connection has probably taken the idle ones too.
+  bool healthy = false;
+  const OnExit distrust([&] {
+    if (!healthy) idle_.clear();
+  });
+  const int generation = generation_;
+  const bool reusable = co_await http_round_trip(*stream, request, config_.server.path, headers, exchange);
+  healthy = true;
+  if (reusable && generation == generation_ && idle_.size() < kMaxIdle) {
+    idle_.push_back({std::move(stream), loop_.now()});
+  }
+}
+
+net::StreamPtr HttpTransport::take_idle() {
+  std::erase_if(idle_, [now = loop_.now()](const Idle& idle) { return now - idle.since > kIdleTimeout; });
+  while (!idle_.empty()) {
+    net::StreamPtr stream = std::move(idle_.back().stream);
+    idle_.pop_back();
+    if (stream->quiet()) return stream;
+  }
+  return nullptr;
+}
+
+Task<net::StreamPtr> HttpTransport::dial() {
+  try {
+    net::StreamPtr stream;
+    const bool connected = co_await finishes_within(loop_, kDialTimeout, open(stream));
+    if (!connected) throw net::NetworkError(fmt::format("timed out after {}", format_duration(kDialTimeout)));
+    co_return stream;
+  } catch (const net::NetworkError& error) {
+    throw net::NetworkError(fmt::format("cannot connect to {}: {}", config_.server.str(), error.what()));
+  }
+}
+
+Task<> HttpTransport::open(net::StreamPtr& stream) {
+  const net::Endpoint& server = config_.server.endpoint;
+  if (config_.proxy) {
+    stream = co_await net::connect_through(loop_, *config_.proxy, server);
+  } else {
+    stream = co_await net::connect_tcp(loop_, server);
+  }
+  if (config_.server.scheme == net::Url::Scheme::Http) co_return;
+  const std::string& name = config_.tls_server_name.empty() ? server.host : config_.tls_server_name;
+  stream = co_await tls_.connect(std::move(stream), name);
+}
+
+}  // namespace claimkeeper::kube

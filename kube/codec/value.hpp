@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "kube/base/json.hpp"
+#include "kube/base/quantity.hpp"
+#include "kube/base/time.hpp"
+
+namespace claimkeeper::kube {
+
+class Value;
+
+// One field of a message, under its name in JSON and its number in protobuf.
+struct Field {
+  enum class Visit : std::uint8_t { Once, EachElement };
+
+  // Empty for a struct that JSON inlines and protobuf nests.
+  std::string_view name;
+  std::uint32_t number;
+  Visit visit;
+  std::function<void(void* target, const Value& value)> store;
+};
+
+// Part of a reply, in either encoding. Views into it last as long as it does. Asking for the wrong type
+// throws DecodeError.
+class Value {
+ public:
+  virtual ~Value() = default;
+
+  virtual std::string_view text() const = 0;
+  virtual std::int64_t integer() const = 0;
+  virtual bool boolean() const = 0;
+  virtual std::optional<WallTime> time() const = 0;
+  virtual Bytes quantity() const = 0;
+  // The entry "storage" of a ResourceList, or 0.
+  virtual Bytes storage() const = 0;
+  virtual std::vector<std::string_view> strings() const = 0;
+  virtual StringMap::Entries entries() const = 0;
+  // Stores the listed fields of this message in `target`, and skips the rest.
+  virtual void read(const std::vector<Field>& fields, void* target) const = 0;
+};
+
+inline Bytes decode_quantity(std::string_view text) {
+  const std::optional<Bytes> bytes = parse_quantity(text);
+  if (!bytes) throw DecodeError("not a quantity");
+  return *bytes;
+}
+
+}  // namespace claimkeeper::kube

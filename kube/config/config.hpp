@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "kube/base/json.hpp"
+#include "kube/net/subprocess.hpp"
+#include "kube/net/tls.hpp"
+#include "kube/net/url.hpp"
+
+namespace claimkeeper::kube {
+
+class ConfigError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Given in the kubeconfig itself, or in a file that may be rotated.
+struct Material {
+  std::string data;
+  std::string file;
+
+  bool empty() const { return data.empty() && file.empty(); }
+};
+
+struct ExecPlugin {
+  enum class Interactive { Never, IfAvailable, Always };
+
+  std::string api_version;
+  net::Command command;
+  std::string install_hint;
+  Interactive interactive = Interactive::IfAvailable;
+  // Null unless provideClusterInfo is set.
+  Json cluster_info;
+};
+
+struct User {
+  Material token;
+  Material certificate;
+  Material key;
+  std::string basic_name;
+  std::string basic_password;
+  std::optional<ExecPlugin> plugin;
+};
+
+// How to reach one cluster, and as whom.
+struct Config {
+  net::Url server;
+  // The name that the certificate must have, if not the server's host.
+  std::string tls_server_name;
+  net::Trust trust;
+  std::optional<net::Url> proxy;
+  User user;
+  std::vector<std::pair<std::string, std::string>> impersonation_headers;
+  // POD_NAMESPACE, the service account's, the context's, or "default".
+  std::string own_namespace;
+};
+
+struct ConfigChoice {
+  std::string kubeconfig;
+  std::string context;
+  std::string service_account_folder = "/var/run/secrets/kubernetes.io/serviceaccount";
+};
+
+// The first of: the kubeconfig given, $KUBECONFIG, ~/.kube/config, the pod's service account.
+Config load_config(const ConfigChoice& choice);
+
+}  // namespace claimkeeper::kube

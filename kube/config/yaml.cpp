@@ -1,0 +1,62 @@
+#include "kube/config/yaml.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+namespace claimkeeper::kube {
+namespace {
+
+class Converter {
+ public:
+  Json convert(const YAML::Node& node, std::size_t depth = 0) {
+    // Aliases can make a cycle, or a small file expand without end.
+    if (depth > 64 || ++nodes_ > 1'000'000) throw DecodeError("the YAML is too deep or too large");
+    if (node.IsScalar()) return scalar(node);
+    if (node.IsMap()) return map(node, depth);
+    Json result;
+    if (node.IsSequence()) {
+      result = Json::array();
+      for (const YAML::Node& item : node) result.push_back(convert(item, depth + 1));
+    }
+    return result;
+  }
+
+ private:
+  static Json scalar(const YAML::Node& node) {
+    bool flag = false;
+    const bool plain = node.Tag() == "?" && node.Scalar().size() > 1;
+    return plain && YAML::convert<bool>::decode(node, flag) ? Json(flag) : Json(node.Scalar());
+  }
+
+  Json map(const YAML::Node& node, std::size_t depth) {
+    Json result = Json::object();
+    for (const auto& member : node) {
+      Json value = convert(member.second, depth + 1);
+      if (member.first.Scalar() != "<<") {
+        result.at(member.first.Scalar()) = std::move(value);
+        continue;
+      }
+      const Json sources = value.type() == Json::Type::Array ? value : Json::array({value});
+      for (const Json& source : sources.items()) {
+        for (const auto& [key, inherited] : source.members()) {
+          if (!node[key] && result[key].is_null()) result.at(key) = inherited;
+        }
+      }
+    }
+    return result;
+  }
+
+  std::size_t nodes_ = 0;
+};
+
+}  // namespace
+
+Json parse_yaml(const std::string& text) {
+  try {
+    return Converter().convert(YAML::Load(text));
+  } catch (const YAML::Exception& error) {
+    throw DecodeError(fmt::format("invalid YAML at line {}, column {}: {}", error.mark.line + 1,
+                                  error.mark.column + 1, error.msg));
+  }
+}
+
+}  // namespace claimkeeper::kube

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "kube/base/json.hpp"
+
+namespace claimkeeper::kube {
+
+// The first document, with aliases and merge keys resolved. Unquoted true, false, yes, no, on and off become
+// booleans, and other scalars strings. Throws DecodeError, which never repeats the text.
+Json parse_yaml(const std::string& text);
+
+}  // namespace claimkeeper::kube

@@ -1,0 +1,165 @@
+#include "kube/net/tcp.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+
+#include "kube/async/task_group.hpp"
+
+namespace claimkeeper::net {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+void check(const error_code& error) {
+  if (error) throw NetworkError(error.message());
+}
+
+// So that a credential plugin does not inherit it.
+void close_on_exec(int descriptor) {
+  ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+}
+
+class TcpStream final : public Stream {
+ public:
+  explicit TcpStream(tcp::socket socket) : socket_(std::move(socket)) {
+    error_code ignored;
+    socket_.set_option(tcp::no_delay(true), ignored);
+    close_on_exec(socket_.native_handle());
+  }
+
+  Task<std::string_view> read() override {
+    Completion<std::pair<error_code, std::size_t>> done;
+    socket_.async_read_some(asio::buffer(buffer_.get(), kBufferSize), done.callback());
+    const auto [error, size] = co_await done.wait();
+    if (error != asio::error::eof) check(error);
+    co_return std::string_view(buffer_.get(), size);
+  }
+
+  // Not async_write: when cancelled it could go on to its next part after the socket is gone.
+  Task<> write(std::string bytes) override {
+    outgoing_ = std::move(bytes);
+    for (std::string_view rest = outgoing_; !rest.empty();) {
+      Completion<std::pair<error_code, std::size_t>> done;
+      socket_.async_write_some(asio::buffer(rest.data(), rest.size()), done.callback());
+      const auto [error, size] = co_await done.wait();
+      check(error);
+      rest.remove_prefix(size);
+    }
+  }
+
+  bool quiet() override {
+    pollfd readable{.fd = socket_.native_handle(), .events = POLLIN};
+    return ::poll(&readable, 1, 0) == 0;
+  }
+
+ private:
+  static constexpr std::size_t kBufferSize = std::size_t{64} << 10U;
+
+  // Uninitialised, so that a quiet connection never touches most of it.
+  std::unique_ptr<char[]> buffer_ =
+      std::make_unique_for_overwrite<char[]>(kBufferSize);  // NOLINT(*-c-arrays)
+  std::string outgoing_;
+  // Last: closing it withdraws its operations before their buffers go.
+  tcp::socket socket_;
+};
+
+Task<std::vector<tcp::endpoint>> resolve(IoLoop& loop, Endpoint endpoint) {
+  std::vector<tcp::endpoint> addresses;
+  if (is_ip_address(endpoint.host)) {
+    addresses.emplace_back(asio::ip::make_address(endpoint.host), endpoint.port);
+    co_return addresses;
+  }
+  tcp::resolver resolver(loop.context());
+  Completion<std::pair<error_code, tcp::resolver::results_type>> done;
+  resolver.async_resolve(endpoint.host, std::to_string(endpoint.port), tcp::resolver::numeric_service,
+                         done.callback());
+  const auto [error, results] = co_await done.wait();
+  check(error);
+  for (const auto& result : results) addresses.push_back(result.endpoint());
+  co_return addresses;
+}
+
+Task<> connect_to(tcp::socket& socket, tcp::endpoint address, error_code& error) {
+  Completion<error_code> done;
+  socket.async_connect(address, done.callback());
+  error = co_await done.wait();
+}
+
+tcp::endpoint listening_address(IoLoop& loop, const Endpoint& endpoint) {
+  if (!endpoint.host.empty()) {
+    return tcp::resolver(loop.context())
+        .resolve(endpoint.host, std::to_string(endpoint.port))
+        .begin()
+        ->endpoint();
+  }
+  error_code no_ipv6;
+  tcp::socket(loop.context()).open(tcp::v6(), no_ipv6);
+  return {no_ipv6 ? tcp::v4() : tcp::v6(), endpoint.port};
+}
+
+}  // namespace
+
+bool is_ip_address(const std::string& host) {
+  error_code error;
+  asio::ip::make_address(host, error);
+  return !error;
+}
+
+Task<StreamPtr> connect_tcp(IoLoop& loop, Endpoint endpoint) {
+  const std::vector<tcp::endpoint> addresses = co_await resolve(loop, endpoint);
+  error_code error = asio::error::host_not_found;
+  for (const tcp::endpoint& address : addresses) {
+    tcp::socket socket(loop.context());
+    // An address that swallows packets must leave time for the others.
+    const Duration patience = &address == &addresses.back() ? Duration(1min) : Duration(2s);
+    error = asio::error::timed_out;
+    co_await finishes_within(loop, patience, connect_to(socket, address, error));
+    if (!error) co_return std::make_unique<TcpStream>(std::move(socket));
+  }
+  throw NetworkError(error.message());
+}
+
+struct Listener::State {
+  explicit State(asio::io_context& context) : acceptor(context) {}
+  tcp::acceptor acceptor;
+};
+
+Listener::Listener(IoLoop& loop, const Endpoint& endpoint) : state_(std::make_unique<State>(loop.context())) {
+  try {
+    const tcp::endpoint address = listening_address(loop, endpoint);
+    tcp::acceptor& acceptor = state_->acceptor;
+    acceptor.open(address.protocol());
+    close_on_exec(acceptor.native_handle());
+    acceptor.set_option(tcp::acceptor::reuse_address(true));
+    if (address.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
+    acceptor.bind(address);
+    acceptor.listen();
+  } catch (const boost::system::system_error& error) {
+    throw NetworkError(fmt::format("cannot listen on {}: {}", endpoint.str(), error.code().message()));
+  }
+}
+
+Listener::~Listener() = default;
+
+Endpoint Listener::endpoint() const {
+  const tcp::endpoint local = state_->acceptor.local_endpoint();
+  return {local.address().to_string(), local.port()};
+}
+
+Task<StreamPtr> Listener::accept() {
+  Completion<std::pair<error_code, tcp::socket>> done;
+  state_->acceptor.async_accept(done.callback());
+  auto accepted = co_await done.wait();
+  check(accepted.first);
+  co_return std::make_unique<TcpStream>(std::move(accepted.second));
+}
+
+}  // namespace claimkeeper::net

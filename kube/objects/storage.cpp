@@ -1,0 +1,184 @@
+#include "kube/objects/storage.hpp"
+
+#include "kube/base/text.hpp"
+#include "kube/objects/meta_schema.hpp"
+
+namespace claimkeeper::kube {
+namespace {
+
+using namespace schema;
+
+ClaimPhase parse_claim_phase(std::string_view text) {
+  if (text == "Bound") return ClaimPhase::Bound;
+  return text == "Lost" ? ClaimPhase::Lost : ClaimPhase::Pending;
+}
+
+VolumePhase parse_volume_phase(std::string_view text) {
+  if (text == "Available") return VolumePhase::Available;
+  if (text == "Bound") return VolumePhase::Bound;
+  if (text == "Released") return VolumePhase::Released;
+  return text == "Failed" ? VolumePhase::Failed : VolumePhase::Pending;
+}
+
+template <class T>
+T with_beta_class(T object) {
+  if (const auto name = object.meta.annotations.find(annotation::kBetaStorageClass)) {
+    object.storage_class = Symbol(*name);
+  }
+  return object;
+}
+
+const Fields<Claim>& claim_fields() {
+  static const Fields<DataSource> data_source{
+      field("apiGroup", 1, &DataSource::api_group),
+      field("kind", 2, &DataSource::kind),
+      field("name", 3, &DataSource::name),
+  };
+  static const Fields<Claim> fields{
+      metadata<Claim>(),
+      group("spec", 2,
+            {
+                group("resources", 2, {storage("requests", 2, &Claim::requested)}),
+                field("volumeName", 3, &Claim::volume),
+                field("storageClassName", 5, &Claim::storage_class),
+                nested("dataSource", 7, &Claim::data_source, data_source),
+                nested("dataSourceRef", 8, &Claim::data_source, data_source),
+            }),
+      group("status", 3,
+            {parsed("phase", 1, &Claim::phase, parse_claim_phase), storage("capacity", 3, &Claim::capacity)}),
+  };
+  return fields;
+}
+
+struct NodeRequirement {
+  std::string_view key;
+  std::string_view relation;
+  StringList values;
+};
+
+struct NodeAffinity {
+  int terms = 0;
+  Symbol host;
+};
+
+void store_host(Volume& volume, const Value& value) {
+  static const Fields<NodeRequirement> requirement{
+      field("key", 1, &NodeRequirement::key),
+      field("operator", 2, &NodeRequirement::relation),
+      field("values", 3, &NodeRequirement::values),
+  };
+  constexpr auto kTakeHost = [](Symbol& host, const NodeRequirement& found) {
+    const auto values = found.values.items();
+    const bool names_node = found.key == "kubernetes.io/hostname" || found.key == "metadata.name";
+    if (names_node && found.relation == "In" && values.size() == 1) host = Symbol(values.front());
+  };
+  static const Fields<Symbol> term{
+      each<Symbol>("matchExpressions", 1, requirement, kTakeHost),
+      each<Symbol>("matchFields", 2, requirement, kTakeHost),
+  };
+  static const Fields<NodeAffinity> fields{
+      group("required", 1,
+            {each<NodeAffinity>("nodeSelectorTerms", 1, term,
+                                [](NodeAffinity& found, Symbol host) {
+                                  found = {found.terms + 1, std::move(host)};
+                                })}),
+  };
+  // Terms are alternatives, so a second one allows other nodes.
+  if (const NodeAffinity affinity = fields.read(value); affinity.terms == 1) volume.host = affinity.host;
+}
+
+}  // namespace
+
+std::string_view to_string(ReclaimPolicy policy) {
+  if (policy == ReclaimPolicy::Retain) return "Retain";
+  return policy == ReclaimPolicy::Delete ? "Delete" : "Recycle";
+}
+
+ReclaimPolicy parse_reclaim_policy(std::string_view text) {
+  for (const auto policy : {ReclaimPolicy::Retain, ReclaimPolicy::Delete, ReclaimPolicy::Recycle}) {
+    if (text == to_string(policy)) return policy;
+  }
+  throw DecodeError(fmt::format("unknown reclaim policy {}", quote(text)));
+}
+
+Claim Claim::decode(const Value& value) {
+  return with_beta_class(read_object(claim_fields(), value));
+}
+
+Claim Claim::decode_template(const Value& value) {
+  return with_beta_class(claim_fields().read(value));
+}
+
+Volume Volume::decode(const Value& value) {
+  static const Fields<Volume> fields{
+      metadata<Volume>(),
+      group(
+          "spec", 2,
+          {
+              storage("capacity", 1, &Volume::capacity),
+              group(kInlined, 2,
+                    {group("nfs", 5,
+                           {field("server", 1, &Volume::nfs_server), field("path", 2, &Volume::nfs_path)})}),
+              field("accessModes", 3, &Volume::access_modes),
+              nested("claimRef", 4, &Volume::claim,
+                     {
+                         field("namespace", 2, &ClaimReference::ns),
+                         field("name", 3, &ClaimReference::name),
+                         field("uid", 4, &ClaimReference::uid),
+                     }),
+              parsed("persistentVolumeReclaimPolicy", 5, &Volume::reclaim_policy, parse_reclaim_policy),
+              field("storageClassName", 6, &Volume::storage_class),
+              field("volumeMode", 8, &Volume::volume_mode),
+              custom<Volume>("nodeAffinity", 9, store_host),
+          }),
+      group("status", 3,
+            {
+                parsed("phase", 1, &Volume::phase, parse_volume_phase),
+                field("lastPhaseTransitionTime", 4, &Volume::phase_since),
+            }),
+  };
+  return with_beta_class(read_object(fields, value));
+}
+
+StorageClass StorageClass::decode(const Value& value) {
+  static const Fields<StorageClass> fields{
+      metadata<StorageClass>(),
+      field("provisioner", 2, &StorageClass::provisioner),
+      field("parameters", 3, &StorageClass::parameters),
+      parsed("reclaimPolicy", 4, &StorageClass::reclaim_policy, parse_reclaim_policy),
+      field("allowVolumeExpansion", 6, &StorageClass::allows_expansion),
+      parsed("volumeBindingMode", 7, &StorageClass::waits_for_first_pod,
+             [](std::string_view mode) { return mode == "WaitForFirstConsumer"; }),
+  };
+  return read_object(fields, value);
+}
+
+VolumeAttachment VolumeAttachment::decode(const Value& value) {
+  static const Fields<VolumeAttachment> fields{
+      metadata<VolumeAttachment>(),
+      group("spec", 2,
+            {
+                group("source", 2, {field("persistentVolumeName", 1, &VolumeAttachment::volume)}),
+                field("nodeName", 3, &VolumeAttachment::node),
+            }),
+      group("status", 3,
+            {
+                field("attached", 1, &VolumeAttachment::attached),
+                custom<VolumeAttachment>("attachError", 3,
+                                         [](VolumeAttachment& it, const Value&) { it.failed = true; }),
+            }),
+  };
+  return read_object(fields, value);
+}
+
+VolumeSnapshot VolumeSnapshot::decode(const Value& value) {
+  static const Fields<VolumeSnapshot> fields{
+      metadata<VolumeSnapshot>(),
+      group("spec", kJsonOnly,
+            {group("source", kJsonOnly,
+                   {field("persistentVolumeClaimName", kJsonOnly, &VolumeSnapshot::source_claim)})}),
+  };
+  return read_object(fields, value);
+}
+
+}  // namespace claimkeeper::kube

@@ -1,0 +1,118 @@
+#pragma once
+
+#include "kube/base/quantity.hpp"
+#include "kube/objects/meta.hpp"
+
+namespace claimkeeper::kube {
+
+struct DataSource {
+  Symbol api_group;
+  Symbol kind;
+  Symbol name;
+
+  bool empty() const { return name.empty(); }
+  bool operator==(const DataSource&) const = default;
+};
+
+enum class ClaimPhase : std::uint8_t { Pending, Bound, Lost };
+
+struct Claim {
+  static constexpr Resource kResource{"v1", "PersistentVolumeClaim", "persistentvolumeclaims",
+                                      Resource::Scope::Namespaced};
+  static Claim decode(const Value& value);
+  // As it stands in a StatefulSet, with no identity of its own.
+  static Claim decode_template(const Value& value);
+
+  ObjectMeta meta;
+  // The beta annotation if present, else spec.storageClassName.
+  Symbol storage_class;
+  Symbol volume;
+  DataSource data_source;
+  Bytes requested = 0;
+  Bytes capacity = 0;
+  ClaimPhase phase = ClaimPhase::Pending;
+
+  Bytes bytes() const { return capacity != 0 ? capacity : requested; }
+  bool operator==(const Claim&) const = default;
+};
+
+enum class ReclaimPolicy : std::uint8_t { Retain, Delete, Recycle };
+std::string_view to_string(ReclaimPolicy policy);
+// Throws DecodeError on anything else.
+ReclaimPolicy parse_reclaim_policy(std::string_view text);
+
+enum class VolumePhase : std::uint8_t { Pending, Available, Bound, Released, Failed };
+
+struct ClaimReference {
+  Symbol ns;
+  Symbol name;
+  // Empty in a reservation.
+  Uid uid;
+
+  Key key() const { return {ns, name}; }
+  bool operator==(const ClaimReference&) const = default;
+};
+
+struct Volume {
+  static constexpr Resource kResource{"v1", "PersistentVolume", "persistentvolumes",
+                                      Resource::Scope::Cluster};
+  static Volume decode(const Value& value);
+
+  ObjectMeta meta;
+  Symbol storage_class;
+  ClaimReference claim;
+  StringList access_modes;
+  Symbol volume_mode;
+  Symbol nfs_server;
+  Symbol nfs_path;
+  // The one node that its affinity allows, by host name or node name.
+  Symbol host;
+  Bytes capacity = 0;
+  WallTime phase_since;
+  ReclaimPolicy reclaim_policy = ReclaimPolicy::Retain;
+  VolumePhase phase = VolumePhase::Pending;
+
+  bool operator==(const Volume&) const = default;
+};
+
+struct StorageClass {
+  static constexpr Resource kResource{"storage.k8s.io/v1", "StorageClass", "storageclasses",
+                                      Resource::Scope::Cluster};
+  static StorageClass decode(const Value& value);
+
+  ObjectMeta meta;
+  Symbol provisioner;
+  StringMap parameters;
+  ReclaimPolicy reclaim_policy = ReclaimPolicy::Delete;
+  bool allows_expansion = false;
+  bool waits_for_first_pod = false;
+
+  bool operator==(const StorageClass&) const = default;
+};
+
+struct VolumeAttachment {
+  static constexpr Resource kResource{"storage.k8s.io/v1", "VolumeAttachment", "volumeattachments",
+                                      Resource::Scope::Cluster};
+  static VolumeAttachment decode(const Value& value);
+
+  ObjectMeta meta;
+  Symbol volume;
+  Symbol node;
+  bool attached = false;
+  bool failed = false;
+
+  bool operator==(const VolumeAttachment&) const = default;
+};
+
+struct VolumeSnapshot {
+  static constexpr Resource kResource{"snapshot.storage.k8s.io/v1", "VolumeSnapshot", "volumesnapshots",
+                                      Resource::Scope::Namespaced};
+  static VolumeSnapshot decode(const Value& value);
+
+  ObjectMeta meta;
+  Symbol source_claim;
+
+  bool operator==(const VolumeSnapshot&) const = default;
+};
+
+}  // namespace claimkeeper::kube

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "kube/objects/meta.hpp"
+#include "kube/objects/storage.hpp"
+
+namespace claimkeeper::kube {
+
+enum class PodPhase : std::uint8_t { Pending, Running, Succeeded, Failed, Unknown };
+
+struct Pod {
+  static constexpr Resource kResource{"v1", "Pod", "pods", Resource::Scope::Namespaced};
+  static Pod decode(const Value& value);
+
+  // Has labels only once the pod has terminated: no rule reads them before.
+  ObjectMeta meta;
+  // The claims of its ephemeral volumes too.
+  std::vector<Symbol> claims;
+  Symbol node;
+  Symbol host_ip;
+  // Once terminated: its latest container's end, else its latest condition change, else its creation.
+  WallTime finished;
+  PodPhase phase = PodPhase::Pending;
+  bool evicted = false;
+
+  bool terminated() const { return phase == PodPhase::Succeeded || phase == PodPhase::Failed; }
+  bool operator==(const Pod&) const = default;
+};
+
+struct ClaimTemplate {
+  Symbol name;
+  DataSource data_source;
+
+  bool operator==(const ClaimTemplate&) const = default;
+};
+
+struct StatefulSet {
+  static constexpr Resource kResource{"apps/v1", "StatefulSet", "statefulsets", Resource::Scope::Namespaced};
+  static StatefulSet decode(const Value& value);
+
+  ObjectMeta meta;
+  StringMap match_labels;
+  std::vector<ClaimTemplate> claim_templates;
+  // Claims that its pod template names outright.
+  std::vector<Symbol> claims;
+  std::int32_t replicas = 1;
+  std::int32_t first_ordinal = 0;
+  // Kubernetes' own persistentVolumeClaimRetentionPolicy.whenScaled is Delete.
+  bool deletes_scaled_claims = false;
+
+  bool operator==(const StatefulSet&) const = default;
+};
+
+// Any other kind with a pod template.
+struct Workload {
+  ObjectMeta meta;
+  std::vector<Symbol> claims;
+  // Only a Job finishes.
+  bool finished = false;
+
+  bool operator==(const Workload&) const = default;
+};
+
+struct Deployment : Workload {
+  static constexpr Resource kResource{"apps/v1", "Deployment", "deployments", Resource::Scope::Namespaced};
+  static Deployment decode(const Value& value);
+};
+
+struct DaemonSet : Workload {
+  static constexpr Resource kResource{"apps/v1", "DaemonSet", "daemonsets", Resource::Scope::Namespaced};
+  static DaemonSet decode(const Value& value);
+};
+
+struct Job : Workload {
+  static constexpr Resource kResource{"batch/v1", "Job", "jobs", Resource::Scope::Namespaced};
+  static Job decode(const Value& value);
+};
+
+struct CronJob : Workload {
+  static constexpr Resource kResource{"batch/v1", "CronJob", "cronjobs", Resource::Scope::Namespaced};
+  static CronJob decode(const Value& value);
+};
+
+}  // namespace claimkeeper::kube
