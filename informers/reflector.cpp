@@ -1,0 +1,105 @@
+#include "informers/reflector.hpp"
+
+#include "kube/client/paths.hpp"
+#include "kube/net/stream.hpp"
+
+namespace claimkeeper::informers {
+namespace {
+
+constexpr Duration kFirstDelay = 100ms;
+// Short, so that work resumes within seconds of an outage.
+constexpr Duration kLongestOutageDelay = 2s;
+constexpr Duration kLongestRefusalDelay = 10s;
+// A watch that lasts this long has shown that it works.
+constexpr Duration kWorkingWatch = 1s;
+// A second beyond the server's own limit on a request.
+constexpr Duration kListTimeout = 61s;
+
+}  // namespace
+
+Reflector::Reflector(Loop& loop, kube::Client& client, Source source, std::unique_ptr<Sink> sink)
+    : loop_(loop), client_(client), source_(std::move(source)), sink_(std::move(sink)) {}
+
+Task<> Reflector::load() {
+  return list({});
+}
+
+Task<> Reflector::run(Duration watch_timeout, Signal& listed) {
+  while (true) {
+    Duration delay{};
+    try {
+      if (must_list_) {
+        const kube::Freshness freshness{source_.lists == Source::Lists::Current ? kube::ResourceVersion()
+                                                                                : version_};
+        co_await list(freshness);
+        listed.notify_all();
+      }
+      co_await watch(scaled(watch_timeout, 1 - loop_.random() / 3));
+    } catch (const std::runtime_error& error) {
+      delay = recover_from(error);
+    }
+    watching_since_.reset();
+    co_await loop_.sleep(delay);
+  }
+}
+
+Task<> Reflector::list(kube::Freshness freshness) {
+  sink_->begin_list();
+  const kube::ObjectHandler stage = [this](const kube::Value& object) { sink_->listed(object); };
+  kube::Options options{.lane = source_.lane};
+  // From the cache it comes in one piece, however large.
+  if (!freshness.at_least.empty()) options.timeout = kListTimeout;
+  version_ = co_await client_.list(source_.resource, source_.collection, freshness, stage, options);
+  sink_->commit_list();
+  must_list_ = false;
+  if (!std::exchange(synced_, true)) refused_ = false;
+}
+
+Task<> Reflector::watch(Duration length) {
+  const MonoTime started = loop_.now();
+  const kube::ResourceVersion first = version_;
+  watching_since_ = started;
+  const kube::WatchHandler apply = [this](kube::EventType type, const kube::Value& object) {
+    auto version = type == kube::EventType::Bookmark ? kube::decode_resource_version(object)
+                                                     : sink_->apply(type, object);
+    if (!version.empty()) version_ = std::move(version);
+  };
+  co_await client_.watch(source_.resource, source_.collection, version_, length, apply);
+  if (version_ == first && loop_.now() - started < std::min(kWorkingWatch, length / 2)) {
+    throw net::NetworkError(kube::describe("watch", source_.resource, {source_.collection.ns, {}}) +
+                            ": the server ended it at once");
+  }
+  failures_ = 0;
+  refused_ = false;
+}
+
+Duration Reflector::recover_from(const std::exception& error) {
+  if (watching_since_ && loop_.now() - *watching_since_ > 10 * kWorkingWatch) failures_ = 0;
+  const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+  const bool expired = refusal != nullptr && refusal->version_unavailable();
+  const bool transient = expired || kube::is_transient(error);
+
+  if (expired && must_list_) version_ = {};
+  // An event that could not be read has not been applied, and only a list can get past it.
+  if (expired || !transient) must_list_ = true;
+  if (must_list_) sink_->begin_list();
+  refused_ = !transient;
+  failure_ = error.what();
+
+  if (expired) {
+    log::debug("listing again", {{"cause", failure_}});
+  } else if (repeats_.worth_logging(failure_, loop_.now())) {
+    log::warn("cannot read from the API server; retrying", {{"error", failure_}});
+  }
+  const Duration delay =
+      backoff(failures_++, kFirstDelay, transient ? kLongestOutageDelay : kLongestRefusalDelay);
+  return scaled(delay, 1 + loop_.random() / 2);
+}
+
+std::string Reflector::problem() const {
+  const bool watching = watching_since_ && loop_.now() - *watching_since_ > kWorkingWatch;
+  if (synced_ && (!refused_ || watching)) return "";
+  return failure_.empty() ? fmt::format("still listing {}", source_.resource.plural) : failure_;
+}
+
+}  // namespace claimkeeper::informers

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "informers/sink.hpp"
+#include "kube/base/log.hpp"
+
+namespace claimkeeper::informers {
+
+struct Source {
+  enum class Lists {
+    // Quick, and possibly behind at first.
+    FromServerCache,
+    // Never behind anything that an earlier process saw.
+    Current,
+  };
+
+  kube::Resource resource;
+  kube::Collection collection;
+  Lists lists = Lists::FromServerCache;
+  kube::Lane lane = kube::Lane::Normal;
+};
+
+// Keeps a sink equal to a collection: list, watch, resume, and list again when resuming is impossible.
+class Reflector {
+ public:
+  Reflector(Loop& loop, kube::Client& client, Source source, std::unique_ptr<Sink> sink);
+
+  // One list of the current state.
+  Task<> load();
+  // Never ends. Each watch lasts between 2/3 of `watch_timeout` and all of it.
+  Task<> run(Duration watch_timeout, Signal& listed);
+
+  bool synced() const { return synced_; }
+  // Why it has not synced, or why the server will not let it stay so. Empty if all is well.
+  std::string problem() const;
+
+ private:
+  Task<> list(kube::Freshness freshness);
+  Task<> watch(Duration length);
+  // Returns how long to wait.
+  Duration recover_from(const std::exception& error);
+
+  Loop& loop_;
+  kube::Client& client_;
+  Source source_;
+  std::unique_ptr<Sink> sink_;
+
+  // Where to resume, or the least version that the next list may have.
+  kube::ResourceVersion version_{"0"};
+  bool must_list_ = true;
+  bool synced_ = false;
+  std::optional<MonoTime> watching_since_;
+  int failures_ = 0;
+  std::string failure_;
+  bool refused_ = false;
+  log::Repeats repeats_;
+};
+
+}  // namespace claimkeeper::informers

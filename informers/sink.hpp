@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+
+#include "informers/store.hpp"
+#include "kube/client/client.hpp"
+
+namespace claimkeeper::informers {
+
+// Where a reflector puts what it reads.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // A list takes effect only when it is whole.
+  virtual void begin_list() = 0;
+  virtual void listed(const kube::Value& object) = 0;
+  virtual void commit_list() = 0;
+  // Returns the object's version.
+  virtual kube::ResourceVersion apply(kube::EventType type, const kube::Value& object) = 0;
+};
+
+// An object that fails it is not cached, as if it did not exist.
+template <class T>
+using Filter = std::function<bool(const T&)>;
+
+// Feeds one namespace of a store, or all of it.
+template <class T>
+class StoreSink final : public Sink {
+ public:
+  StoreSink(Store<T>& store, Symbol ns, Filter<T> filter)
+      : store_(store), ns_(std::move(ns)), filter_(std::move(filter)) {}
+
+  void begin_list() override { staged_ = std::vector<Ptr<T>>(); }
+
+  // An unchanged object is staged as the pointer already held, so a relist does not double the cache.
+  void listed(const kube::Value& value) override {
+    T object = T::decode(value);
+    if (!wanted(object)) return;
+    Ptr<T> cached = store_.find(object.meta.ns, object.meta.name);
+    staged_.push_back(cached && *cached == object ? std::move(cached)
+                                                  : std::make_shared<const T>(std::move(object)));
+  }
+
+  void commit_list() override {
+    std::vector<Ptr<T>> listed = std::exchange(staged_, {});
+    if (!std::is_sorted(listed.begin(), listed.end(), by_key))
+      std::sort(listed.begin(), listed.end(), by_key);
+
+    std::vector<Ptr<T>> vanished;
+    std::vector<Ptr<T>> changed;
+    auto next = listed.begin();
+    for (const Ptr<T>& cached :
+         ns_.empty() ? Range{store_.begin(), store_.end()} : store_.in_namespace(ns_)) {
+      for (; next != listed.end() && by_key(*next, cached); ++next) changed.push_back(*next);
+      if (next == listed.end() || by_key(cached, *next)) {
+        vanished.push_back(cached);
+      } else if (*next == cached) {
+        ++next;
+      }
+    }
+    changed.insert(changed.end(), next, listed.end());
+    for (Ptr<T>& object : vanished) store_.erase(std::move(object));
+    for (Ptr<T>& object : changed) store_.put(std::move(object));
+  }
+
+  kube::ResourceVersion apply(kube::EventType type, const kube::Value& value) override {
+    const auto object = std::make_shared<const T>(T::decode(value));
+    if (type != kube::EventType::Deleted && wanted(*object)) {
+      store_.put(object);
+    } else {
+      store_.erase(object);
+    }
+    return object->meta.version;
+  }
+
+ private:
+  static bool by_key(const Ptr<T>& a, const Ptr<T>& b) {
+    return compare(Place{a->meta.ns, a->meta.name}, Place{b->meta.ns, b->meta.name}) < 0;
+  }
+  bool wanted(const T& object) const { return !filter_ || filter_(object); }
+
+  Store<T>& store_;
+  Symbol ns_;
+  Filter<T> filter_;
+  std::vector<Ptr<T>> staged_;
+};
+
+}  // namespace claimkeeper::informers

@@ -1,0 +1,1 @@
+add_folder(SOURCES election.cpp elector.cpp USES kube)

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+
+#include "kube/base/log.hpp"
+#include "kube/client/client.hpp"
+#include "leaderelection/elector.hpp"
+
+namespace claimkeeper::leaderelection {
+
+struct Candidacy {
+  kube::Key lease;
+  // Unique to this process.
+  Symbol identity;
+  Timings timings;
+};
+
+// Carries out an Elector's steps.
+class Election {
+ public:
+  Election(Loop& loop, kube::Client& client, Candidacy candidacy);
+
+  // Never ends. Calls `on_elected` each time the fence opens.
+  Task<> run(std::function<void()> on_elected);
+  // Once run() is cancelled and all writes have ended. Never throws.
+  Task<> release();
+
+  // From a watch on the Lease.
+  void changed(const kube::Lease& lease);
+  void deleted(const kube::Lease& lease);
+
+  bool leading() const { return elector_.leading(loop_.now()); }
+  bool stuck() const { return elector_.stuck(loop_.now()); }
+  // Why the server will not let this process take part. Empty if it does, or is merely away.
+  const std::string& refusal() const { return refusal_; }
+
+ private:
+  Task<> perform(Elector::Step step);
+  Task<> read(Duration timeout);
+  Task<kube::Lease> write(kube::Lease::Spec spec, Duration timeout);
+  void announce();
+
+  Loop& loop_;
+  kube::Client& client_;
+  Candidacy candidacy_;
+  Elector elector_;
+  std::function<void()> on_elected_;
+  Signal news_;
+  bool announced_leading_ = false;
+  Symbol announced_holder_;
+  std::string refusal_;
+  log::Repeats repeats_;
+};
+
+}  // namespace claimkeeper::leaderelection
