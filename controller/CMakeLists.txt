@@ -1,0 +1,3 @@
+foreach(folder common volumes claims podgc manager server cli)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "controller/claims/record.hpp"
+#include "controller/claims/snapshot.hpp"
+
+namespace claimkeeper::claims {
+
+// Why it may be believed that a StatefulSet made a claim. A name alone is never enough.
+enum class Evidence { None, SetLabels, Record, Marker };
+
+// Whose claim it is.
+struct Attribution {
+  // The claim's own record, as it is stored.
+  std::optional<Record> stored;
+  // That record brought up to date, or a first one. Its clock is the stored one unless that was interrupted.
+  Record record;
+  Evidence evidence = Evidence::None;
+  const kube::StatefulSet* wanted_by = nullptr;
+  // What shows that someone brought it here, if no set was seen to want it.
+  std::string import_sign;
+  // An ownerless pod that shows its set to have been orphaned.
+  const kube::Pod* orphan = nullptr;
+};
+
+// Pure.
+Attribution attribute(const Snapshot& snapshot);
+
+// The claim's record, if it is readable and about this claim.
+std::optional<Record> own_record(const kube::Claim& claim, const Sightings& sightings);
+
+// Null if the set is gone.
+const kube::StatefulSet* find_set(const Snapshot& snapshot, const RecordedSet& recorded);
+
+// It has a controller that is neither a StatefulSet nor a Job.
+bool is_foreign_user(const kube::Pod& pod);
+
+// The label key that the class makes a marker. Empty if none.
+std::string marker_label_of(const kube::StorageClass& storage_class);
+
+}  // namespace claimkeeper::claims

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "controller/claims/judge.hpp"
+#include "controller/volumes/steward.hpp"
+
+namespace claimkeeper::claims {
+
+struct Outcome {
+  enum class Kind {
+    Deleted,
+    // The live verdict is Referenced or HasSnapshots, or it is UndoFailed.
+    Held,
+    // The live reads disagree with the cache, or the claim changed under the delete.
+    Outdated,
+    // The cache no longer finds it due.
+    NotDue,
+    // The round ran out first.
+    NotReached,
+    Failed,
+  };
+
+  Kind kind;
+  Ptr<kube::Claim> claim;
+  Verdict verdict;
+  std::string error;
+  // Of a failure: the server was away, and trying again soon may work.
+  bool transient = false;
+  // Of a deletion: the note on its volume.
+  std::optional<volumes::Note> note;
+};
+
+// The only place that deletes a dangling claim.
+class Reaper {
+ public:
+  using Report = std::function<void(const Outcome&)>;
+
+  Reaper(const Context& context, Judge& judge);
+
+  // One live check of a namespace, then as many of the deletions as its lifetime allows. Claims that it never
+  // gets to are not reported. If a read fails it throws, having deleted nothing.
+  Task<> round(Symbol ns, std::vector<Key> due, Report report);
+
+ private:
+  struct Live;
+
+  Task<> read(Live& live, Symbol ns);
+  Task<> reap(const Live& live, Ptr<kube::Claim> claim, kube::Lane lane, Report report);
+  Task<> carry_out(const Live& live, Outcome& outcome, kube::Lane lane);
+  Outcome compare(const Live& live, const Ptr<kube::Claim>& claim) const;
+  void announce(const Outcome& outcome);
+
+  const Context& context_;
+  Judge& judge_;
+  volumes::Steward steward_;
+};
+
+// The command that would bring a deleted claim back. Empty if nothing can.
+std::string restore_command(const Outcome& outcome);
+
+}  // namespace claimkeeper::claims

@@ -1,0 +1,111 @@
+#include "controller/claims/triggers.hpp"
+
+#include "controller/claims/attribution.hpp"
+#include "controller/claims/naming.hpp"
+#include "controller/claims/recorder.hpp"
+#include "controller/common/policy.hpp"
+
+namespace claimkeeper::claims {
+namespace {
+
+using kube::Claim;
+using kube::Pod;
+using kube::StatefulSet;
+
+// A scale affects only the ordinals that it moves, unless it goes to or from zero.
+bool is_plain_scaling(const Change<StatefulSet>& change) {
+  if (!change.before || !change.after || change.before->replicas == 0 || change.after->replicas == 0)
+    return false;
+  StatefulSet rescaled = *change.before;
+  rescaled.replicas = change.after->replicas;
+  rescaled.first_ordinal = change.after->first_ordinal;
+  return same_facts(std::move(rescaled), *change.after);
+}
+
+// Whether it is, or was, the only orphan of its set.
+bool is_lone_orphan(const Pod& pod, const Cluster& cluster) {
+  if (!looks_orphaned(pod)) return false;
+  for (const auto& orphan :
+       orphans_by_set(cluster).find(pod.meta.ns, split_ordinal(pod.meta.name).value().stem)) {
+    if (orphan.object->meta.uid != pod.meta.uid) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Triggers::Triggers(Cluster& cluster, Judge& judge, Affected affected)
+    : cluster_(cluster), judge_(judge), affected_(std::move(affected)) {
+  cluster.pods.subscribe([this](const Change<Pod>& change) { pod_changed(change); });
+  cluster.sets.subscribe([this](const Change<StatefulSet>& change) { set_changed(change); });
+  cluster.classes.subscribe([this](const Change<kube::StorageClass>& change) { class_changed(change); });
+  cluster.namespaces.subscribe([this](const Change<kube::Namespace>& change) { namespace_changed(change); });
+}
+
+void Triggers::pod_changed(const Change<Pod>& change) {
+  if (!change.before || !change.after) return pod_came_or_went(change.latest(), change.after.get());
+  // A pod's volumes never change.
+  if (change.before->meta.owners != change.after->meta.owners)
+    pod_came_or_went(*change.after, change.after.get());
+}
+
+void Triggers::pod_came_or_went(const Pod& pod, const Pod* cached) {
+  for (const Symbol& name : pod.claims) {
+    if (const Ptr<Claim> claim = cluster_.claims.find(pod.meta.ns, name)) {
+      if (cached != nullptr && is_foreign_user(pod)) judge_.sightings(claim->meta.key()).foreign_user = true;
+      affected_(*claim);
+    }
+    // Siblings care only about the first pod and the last, and about orphans.
+    const auto parts = split_ordinal(name);
+    if (!parts) continue;
+    if (user_of_stem(cluster_, pod.meta.ns, parts->stem, cached) == nullptr ||
+        is_lone_orphan(pod, cluster_)) {
+      for (const Claim* sibling : claims_with_stem(cluster_, pod.meta.ns, parts->stem)) affected_(*sibling);
+    }
+  }
+}
+
+void Triggers::set_changed(const Change<StatefulSet>& change) {
+  if (change.before && change.after && same_facts(*change.before, *change.after)) return;
+  const StatefulSet& set = change.latest();
+  const bool only_scaled = is_plain_scaling(change);
+  for (const Symbol& stem : claim_stems(set)) {
+    for (const Claim* claim : claims_with_stem(cluster_, set.meta.ns, stem)) {
+      if (only_scaled && wants(*change.before, *claim) == wants(set, *claim)) continue;
+      if (!change.after) set_departed(change.before, *claim);
+      affected_(*claim);
+    }
+  }
+}
+
+// The set cache may lag, so a claim in the cache may have been made after the set went: by a restore, say.
+void Triggers::set_departed(const Ptr<StatefulSet>& set, const Claim& claim) {
+  const std::optional<Record> record = own_record(claim, {});
+  const bool recorded =
+      record && std::any_of(record->sets.begin(), record->sets.end(),
+                            [&set](const RecordedSet& each) { return each.uid == set->meta.uid; });
+  if (recorded || claim.meta.version.older_than(set->meta.version)) {
+    judge_.sightings(claim.meta.key()).departed_sets.push_back(set);
+  }
+}
+
+// Classes change seldom, and one usually has most of the claims, so an index would only cost memory.
+void Triggers::class_changed(const Change<kube::StorageClass>& change) {
+  if (change.before && change.after && change.before->meta.labels == change.after->meta.labels &&
+      change.before->meta.annotations == change.after->meta.annotations) {
+    return;
+  }
+  for (const Ptr<Claim>& claim : cluster_.claims) {
+    if (claim->storage_class == change.latest().meta.name) affected_(*claim);
+  }
+}
+
+void Triggers::namespace_changed(const Change<kube::Namespace>& change) {
+  if (change.before && change.after && change.before->meta.deleting == change.after->meta.deleting &&
+      is_paused(change.before->meta) == is_paused(change.after->meta)) {
+    return;
+  }
+  for (const Ptr<Claim>& claim : cluster_.claims.in_namespace(change.latest().meta.name)) affected_(*claim);
+}
+
+}  // namespace claimkeeper::claims

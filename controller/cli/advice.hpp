@@ -1,0 +1,35 @@
+#pragma once
+
+#include "controller/claims/decision.hpp"
+
+namespace claimkeeper::cli {
+
+// A goal, and the shell commands that reach it.
+struct Advice {
+  std::string goal;
+  std::vector<std::string> commands;
+};
+
+// Writes kubectl commands for one namespace, with every word quoted for the shell.
+class Kubectl {
+ public:
+  Kubectl(std::string program, Symbol ns) : program_(std::move(program)), ns_(std::move(ns)) {}
+
+  std::string operator()(std::string_view verb, const claims::Subject& object,
+                         std::string_view rest = "") const;
+  // As a label, which beats an annotation.
+  std::string set(const claims::Subject& object, std::string_view key, std::string_view value) const;
+  std::vector<std::string> unset(const claims::Subject& object, const kube::ObjectMeta& meta,
+                                 std::string_view key) const;
+  std::string scale(const kube::StatefulSet& set, std::int64_t replicas) const;
+
+ private:
+  std::string program_;
+  Symbol ns_;
+};
+
+// What would change a verdict. Pure.
+std::vector<Advice> advise(const claims::Snapshot& snapshot, const claims::Verdict& verdict,
+                           const Kubectl& kubectl);
+
+}  // namespace claimkeeper::cli

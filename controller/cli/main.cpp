@@ -1,0 +1,77 @@
+#include <cstdio>
+#include <cstdlib>
+
+#include "controller/cli/commands.hpp"
+#include "kube/base/text.hpp"
+
+namespace claimkeeper::cli {
+namespace {
+
+Task<Exit> dispatch(Session& session) {
+  switch (session.invocation.command) {
+    case Command::Plan: return plan_command(session);
+    case Command::Explain: return explain_command(session);
+    case Command::Sweep: return sweep_command(session);
+    case Command::Restore: return restore_command(session);
+    default: throw std::logic_error("a command has no handler");
+  }
+}
+
+// As process 1 of a container, it would otherwise ignore SIGTERM.
+Task<Exit> run_once(IoLoop& loop, const Invocation& invocation) {
+  Metrics metrics;
+  Session session(loop, metrics, invocation);
+  Exit status = Exit::Failed;
+  TaskGroup race(loop);
+  race.spawn(loop.stop_signal());
+  race.spawn(assign_result(dispatch(session), status));
+  co_await race.until_fewer_than(2);
+  co_return status;
+}
+
+void report(std::string_view error, log::Format format) {
+  if (format == log::Format::Json) {
+    log::error("failed", {{"error", error}});
+  } else {
+    std::fputs(fmt::format("claimkeeper: {}\n", error).c_str(), stderr);
+  }
+}
+
+Exit execute(const Invocation& invocation) {
+  if (invocation.command == Command::Help || invocation.command == Command::Version) {
+    fmt::print("{}", invocation.command == Command::Help ? invocation.help
+                                                         : fmt::format("claimkeeper {}\n", version()));
+    return Exit::Done;
+  }
+  log::configure(invocation.log_level, invocation.log_format);
+  for (const std::string& warning : invocation.warnings) log::warn(warning);
+  // Never destroyed: that would wait for a name lookup that has already been given up.
+  static auto* const loop = new IoLoop();
+  return loop->run(invocation.command == Command::Run ? run_command(*loop, invocation)
+                                                      : run_once(*loop, invocation));
+}
+
+Exit main(std::vector<std::string> arguments) {
+  log::Format format = log::Format::Text;
+  try {
+    const Invocation invocation = parse_command_line(std::move(arguments));
+    format = invocation.log_format;
+    const Exit status = execute(invocation);
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+    return status;
+  } catch (const UsageError& error) {
+    report(fmt::format("{}\nRun \"claimkeeper --help\" for usage.", printable(error.what())), format);
+    return Exit::WrongUsage;
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    report(error.what(), format);
+    return Exit::Failed;
+  }
+}
+
+}  // namespace
+}  // namespace claimkeeper::cli
+
+int main(int argc, char** argv) {
+  return static_cast<int>(claimkeeper::cli::main({argv + 1, argv + argc}));
+}

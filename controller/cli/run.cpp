@@ -1,0 +1,83 @@
+#include "controller/cli/commands.hpp"
+#include "controller/manager/manager.hpp"
+#include "controller/server/probes.hpp"
+#include "kube/base/text.hpp"
+
+namespace claimkeeper::cli {
+namespace {
+
+constexpr MetricName kBuild{"claimkeeper_build_info", "Always 1, with the version as a label."};
+
+class Daemon {
+ public:
+  Daemon(IoLoop& loop, const Invocation& invocation) : loop_(loop), invocation_(invocation), stop_(loop) {
+    metrics_.gauge(kBuild, {{"version", std::string(version())}}).Set(1);
+    server::add_process_metrics(metrics_, loop.wall_now());
+  }
+
+  Task<> run() {
+    stop_.spawn(loop_.stop_signal());
+    TaskGroup servers(loop_);
+    if (invocation_.http_endpoint)
+      servers.spawn(serve("metrics and probes", *invocation_.http_endpoint, probes()));
+
+    while (!connect()) {
+      const bool stopped = co_await stop_.join_within(2s);
+      if (stopped) co_return;
+    }
+    co_await manager_.value().run_until(stop_.join());
+  }
+
+ private:
+  server::Service probes() {
+    return server::probes_and_metrics(
+        metrics_, {.readiness = [this] { return manager_ ? manager_->readiness_problem() : config_problem_; },
+                   .leadership = [this] { return manager_ ? manager_->leadership_problem() : ""; }});
+  }
+
+  // Not a coroutine, so that a port in use fails the start.
+  Task<> serve(std::string_view what, const net::Endpoint& endpoint, server::Service service) {
+    server::HttpServer& server = servers_.emplace_back(loop_, endpoint, std::move(service));
+    log::info(fmt::format("serving {}", what), {{"address", server.endpoint().str()}});
+    return server.run();
+  }
+
+  bool connect() {
+    try {
+      session_.emplace(loop_, metrics_, invocation_);
+    } catch (const std::runtime_error& error) {
+      config_problem_ = error.what();
+      if (repeats_.worth_logging(config_problem_, loop_.now()))
+        log::error("cannot connect; retrying", {{"error", config_problem_}});
+      return false;
+    }
+    const ManagerOptions& options = session_->options();
+    log::info(options.mode == Mode::DryRun ? "starting a dry run" : "starting",
+              {{"version", version()},
+               {"server", session_->server()},
+               {"provisioners", join(options.settings.scope.provisioners, ",")},
+               {"gracePeriod", format_duration(options.settings.grace_period)}});
+    manager_.emplace(loop_, session_->client(), metrics_, options);
+    return true;
+  }
+
+  IoLoop& loop_;
+  const Invocation& invocation_;
+  Metrics metrics_;
+  std::string config_problem_ = "starting";
+  log::Repeats repeats_;
+  std::optional<Session> session_;
+  std::optional<Manager> manager_;
+  std::list<server::HttpServer> servers_;
+  TaskGroup stop_;
+};
+
+}  // namespace
+
+Task<Exit> run_command(IoLoop& loop, const Invocation& invocation) {
+  Daemon daemon(loop, invocation);
+  co_await daemon.run();
+  co_return Exit::Done;
+}
+
+}  // namespace claimkeeper::cli

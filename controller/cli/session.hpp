@@ -1,0 +1,35 @@
+#pragma once
+
+#include "controller/cli/invocation.hpp"
+#include "kube/client/http_transport.hpp"
+
+namespace claimkeeper::cli {
+
+std::string_view version();
+
+// A command's connection to its cluster. Making one reads the kubeconfig and sends nothing.
+class Session {
+ public:
+  Session(IoLoop& loop, Metrics& metrics, const Invocation& invocation);
+
+  IoLoop& loop;
+  Metrics& metrics;
+  const Invocation& invocation;
+
+  kube::Client& client() { return client_; }
+  // The invocation's, with the identity and the Lease's namespace filled in.
+  const ManagerOptions& options() const { return options_; }
+  std::string server() const { return transport_.host(); }
+
+  // The start of a printed command that reaches the same cluster.
+  std::string command_line(std::string_view program) const;
+
+ private:
+  Session(IoLoop& loop, Metrics& metrics, const Invocation& invocation, const kube::Config& config);
+
+  ManagerOptions options_;
+  kube::HttpTransport transport_;
+  kube::Client client_;
+};
+
+}  // namespace claimkeeper::cli

@@ -1,0 +1,1 @@
+add_folder(SOURCES cluster.cpp controller.cpp events.cpp policy.cpp USES informers)

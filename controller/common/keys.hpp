@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "kube/objects/meta.hpp"
+
+// The labels and annotations that claimkeeper reads and writes. All are public and stay as they are.
+namespace claimkeeper::keys {
+
+inline constexpr std::string_view kDeleteDangling = kube::annotation::kOpenEbsDeleteDangling;
+inline constexpr std::string_view kWhenScaled = "claimkeeper.io/when-scaled";
+inline constexpr std::string_view kWhenDeleted = "claimkeeper.io/when-deleted";
+inline constexpr std::string_view kWhenScaledToZero = "claimkeeper.io/when-scaled-to-zero";
+inline constexpr std::string_view kGracePeriod = "claimkeeper.io/grace-period";
+inline constexpr std::string_view kWithSnapshots = "claimkeeper.io/with-snapshots";
+inline constexpr std::string_view kKeep = "claimkeeper.io/keep";
+inline constexpr std::string_view kPaused = "claimkeeper.io/paused";
+inline constexpr std::string_view kMarkerSelector = "claimkeeper.io/sts-pvc-selector";
+inline constexpr std::string_view kUndoWindow = "claimkeeper.io/undo-window";
+inline constexpr std::string_view kRetainedVolume = "claimkeeper.io/retained-volume";
+
+inline constexpr std::string_view kRecord = "claimkeeper.io/record";
+inline constexpr std::string_view kUndo = "claimkeeper.io/undo";
+inline constexpr std::string_view kSparedAt = "claimkeeper.io/spared-at";
+
+inline constexpr std::string_view kDisk = "claimkeeper.io/disk";
+inline constexpr std::string_view kDisks = "claimkeeper.io/disks";
+inline constexpr std::string_view kPerformanceType = "claimkeeper.io/performance-type";
+
+}  // namespace claimkeeper::keys

@@ -1,0 +1,165 @@
+#include "controller/common/policy.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "kube/base/selector.hpp"
+#include "kube/base/text.hpp"
+
+namespace claimkeeper {
+namespace {
+
+// Stores a value, and returns what it should have been if it is unreadable.
+using Reader = std::string_view (*)(Policy&, std::string_view value);
+
+template <std::optional<Choice> Policy::*Member>
+std::string_view read_choice(Policy& policy, std::string_view value) {
+  policy.*Member = says(value, "delete") ? Choice::Delete : Choice::Retain;
+  return says(value, "delete") || says(value, "retain") ? "" : "delete or retain";
+}
+
+template <std::optional<Duration> Policy::*Member>
+std::string_view read_duration(Policy& policy, std::string_view value) {
+  policy.*Member = parse_duration(value);
+  return policy.*Member ? "" : kDurationExamples;
+}
+
+std::string_view read_boolean(Policy& /*policy*/, std::string_view value) {
+  return says(value, "true") || says(value, "false") ? "" : "true or false";
+}
+
+std::string_view read_marker_label(Policy& policy, std::string_view value) {
+  policy.marker_label = trim(value);
+  return is_label_key(policy.marker_label) ? "" : "a label key";
+}
+
+std::string_view read_anything(Policy& /*policy*/, std::string_view /*value*/) {
+  return "";
+}
+
+struct Placement {
+  bool on_claim;
+  bool on_set;
+  bool on_class;
+  std::string_view description;
+
+  bool allows(Level level) const {
+    return level == Level::Claim ? on_claim : level == Level::Set ? on_set : on_class;
+  }
+};
+constexpr Placement kAnyLevel{true, true, true, ""};
+constexpr Placement kClaimOnly{true, false, false, "a claim"};
+constexpr Placement kClassOnly{false, false, true, "a StorageClass"};
+
+struct KnownKey {
+  std::string_view key;
+  Placement placement;
+  Reader read = read_anything;
+};
+
+constexpr std::array<KnownKey, 17> kKnownKeys{{
+    {keys::kDeleteDangling, kAnyLevel, read_boolean},
+    {keys::kWhenScaled, kAnyLevel, read_choice<&Policy::when_scaled>},
+    {keys::kWhenDeleted, kAnyLevel, read_choice<&Policy::when_deleted>},
+    {keys::kWhenScaledToZero, kAnyLevel, read_choice<&Policy::when_scaled_to_zero>},
+    {keys::kWithSnapshots, kAnyLevel, read_choice<&Policy::with_snapshots>},
+    {keys::kGracePeriod, kAnyLevel, read_duration<&Policy::grace_period>},
+    {keys::kKeep, {true, true, false, "a claim, StatefulSet, pod, volume or disk"}},
+    {keys::kPaused, {false, false, true, "a StorageClass or Namespace"}, read_boolean},
+    {keys::kMarkerSelector, kClassOnly, read_marker_label},
+    {keys::kUndoWindow, kClassOnly, read_duration<&Policy::undo_window>},
+    {keys::kRetainedVolume, kClassOnly, read_choice<&Policy::retained_volume>},
+    {keys::kPerformanceType, kClassOnly},
+    {keys::kRecord, kClaimOnly},
+    {keys::kSparedAt, kClaimOnly},
+    {keys::kDisk, kClaimOnly},
+    {keys::kDisks, {false, false, false, "a pod"}},
+    {keys::kUndo, {false, false, false, "a volume"}},
+}};
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string_view nearest_key(std::string_view typo) {
+  const auto distance = [name = to_lower(typo.substr(typo.find('/')))](const KnownKey& known) {
+    return edit_distance(name, known.key.substr(known.key.find('/')));
+  };
+  return std::min_element(kKnownKeys.begin(), kKnownKeys.end(),
+                          [&distance](const auto& a, const auto& b) { return distance(a) < distance(b); })
+      ->key;
+}
+
+// Returns what is wrong with it, if anything.
+std::string apply(Policy& policy, Level level, std::string_view key, std::string_view value) {
+  const auto* known = std::find_if(kKnownKeys.begin(), kKnownKeys.end(),
+                                   [key](const KnownKey& each) { return each.key == key; });
+  if (known == kKnownKeys.end())
+    return fmt::format("is not a known key (did you mean {}?)", nearest_key(key));
+  if (!known->placement.allows(level))
+    return fmt::format("means something only on {}", known->placement.description);
+  const std::string_view expected = known->read(policy, value);
+  return expected.empty() ? "" : fmt::format("is not {}", expected);
+}
+
+void apply_shorthand(Policy& policy, std::optional<std::string_view> delete_dangling) {
+  if (!delete_dangling) return;
+  const Choice implied = says(delete_dangling, "true") ? Choice::Delete : Choice::Retain;
+  if (!policy.when_scaled) policy.when_scaled = implied;
+  if (!policy.when_deleted) policy.when_deleted = implied;
+  if (!policy.when_scaled_to_zero && implied == Choice::Retain) policy.when_scaled_to_zero = implied;
+}
+
+}  // namespace
+
+std::string_view to_string(Choice choice) {
+  return choice == Choice::Delete ? "delete" : "retain";
+}
+
+Policy Policy::read(Level level, const StringMap& labels, const StringMap& annotations) {
+  Policy policy;
+  // Labels come last, so they win.
+  for (const StringMap* map : {&annotations, &labels}) {
+    for (const auto& [key, value] : map->entries()) {
+      if (!is_own_key(key)) continue;
+      policy.opts_in = policy.opts_in || is_policy_key(key);
+      const std::string fault = apply(policy, level, key, value);
+      if (fault.empty() || policy.problem) continue;
+      policy.problem = {std::string(key),
+                        fmt::format("has {}: {}, which {}", printable(key), quote(value), fault)};
+    }
+  }
+  apply_shorthand(policy, setting(labels, annotations, keys::kDeleteDangling));
+  return policy;
+}
+
+bool is_own_key(std::string_view key) {
+  return key.starts_with(kube::annotation::kOwnPrefix) || key == keys::kDeleteDangling;
+}
+
+bool is_policy_key(std::string_view key) {
+  return is_own_key(key) && key != keys::kRecord && key != keys::kSparedAt && key != keys::kDisk &&
+         key != keys::kPerformanceType;
+}
+
+std::optional<std::string_view> setting(const StringMap& labels, const StringMap& annotations,
+                                        std::string_view key) {
+  const auto label = labels.find(key);
+  return label ? label : annotations.find(key);
+}
+
+bool says(std::optional<std::string_view> value, std::string_view word) {
+  return value && equals_ignoring_case(trim(*value), word);
+}
+
+}  // namespace claimkeeper

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "kube/base/symbol.hpp"
+#include "kube/base/time.hpp"
+
+namespace claimkeeper {
+
+struct Scope {
+  // Empty for all.
+  std::vector<Symbol> namespaces;
+  // "*" for all.
+  std::vector<std::string> provisioners{"openebs.io/local",       "local.csi.openebs.io",
+                                        "zfs.csi.openebs.io",     "io.openebs.csi-mayastor",
+                                        "rawfile.csi.openebs.io", "cstor.csi.openebs.io",
+                                        "jiva.csi.openebs.io",    "device.csi.openebs.io",
+                                        "openebs.io/nfsrwx",      "openebs.io/provisioner-iscsi"};
+
+  bool has_namespace(const Symbol& ns) const {
+    return namespaces.empty() || std::find(namespaces.begin(), namespaces.end(), ns) != namespaces.end();
+  }
+  bool has_provisioner(std::string_view name) const {
+    return std::any_of(provisioners.begin(), provisioners.end(),
+                       [name](const std::string& each) { return each == "*" || each == name; });
+  }
+};
+
+// What the flags say about claims and volumes.
+struct Settings {
+  Scope scope;
+  Duration grace_period = 10min;
+  Duration undo_window{};
+  // 0 for no limit.
+  std::size_t max_deletions_per_hour = 0;
+};
+
+}  // namespace claimkeeper

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "controller/common/controller.hpp"
+#include "controller/podgc/rules.hpp"
+#include "leaderelection/elector.hpp"
+
+namespace claimkeeper {
+
+struct Enabled {
+  bool claims = true;
+  bool podgc = false;
+  bool disks = false;
+};
+
+struct ManagerOptions {
+  Enabled controllers;
+  Settings settings;
+  podgc::Settings podgc;
+  Duration mount_history_retention = 7 * 24h;
+  Mode mode = Mode::Act;
+
+  // Unique to this process.
+  Symbol identity;
+  bool leader_election = true;
+  Key lease;
+  leaderelection::Timings timings;
+  Duration watch_timeout = 1min;
+
+  bool elects() const { return leader_election && mode == Mode::Act; }
+};
+
+}  // namespace claimkeeper

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "controller/claims/reaper.hpp"
+#include "controller/manager/options.hpp"
+#include "controller/podgc/collector.hpp"
+
+namespace claimkeeper {
+
+// What a sweep tells as it goes.
+class SweepObserver {
+ public:
+  virtual ~SweepObserver() = default;
+
+  virtual void deleted(const claims::Outcome& outcome) = 0;
+  // Every claim that was judged and stays, for now or for good.
+  virtual void left(const kube::Claim& claim, const claims::Verdict& verdict) = 0;
+  virtual void settled(const kube::Volume& volume, const volumes::Verdict& verdict) = 0;
+  virtual void deleted(const podgc::Victim& victim) = 0;
+  virtual void failed(std::string_view error) = 0;
+};
+
+// One pass of the enabled controllers, with the same rules and the same writers as `run`. A failure on one
+// object is reported and the pass goes on. It throws if it cannot start.
+Task<> sweep(Loop& loop, kube::Client& client, Metrics& metrics, const ManagerOptions& options,
+             SweepObserver& observer);
+
+}  // namespace claimkeeper

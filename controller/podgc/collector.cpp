@@ -1,0 +1,47 @@
+#include "controller/podgc/collector.hpp"
+
+#include "informers/worker.hpp"
+
+namespace claimkeeper::podgc {
+namespace {
+
+constexpr MetricName kDeleted{"claimkeeper_pods_deleted_total", "Terminated pods deleted."};
+constexpr std::size_t kDeletionsAtOnce = 8;
+
+}  // namespace
+
+Collector::Collector(const Context& context, const Settings& settings)
+    : context_(context), settings_(settings), deleted_(context.metrics.counter(kDeleted)) {}
+
+Task<> Collector::collect(std::vector<Victim> victims, Report report) {
+  TaskGroup deletions(context_.loop);
+  for (const Victim& victim : victims) {
+    co_await deletions.until_fewer_than(kDeletionsAtOnce);
+    deletions.spawn(collect_one(victim, report));
+  }
+  co_await deletions.join();
+}
+
+Task<> Collector::collect_one(Victim victim, Report report) {
+  const kube::ObjectMeta& meta = victim.pod->meta;
+  Outcome outcome{Outcome::Kind::Deleted, victim};
+  try {
+    // The preconditions stand in for a live read: all that spares a pod is on the pod.
+    if (!context_.dry_run()) {
+      co_await context_.client.remove(kube::Pod::kResource, meta);
+      deleted_.Increment();
+    }
+    // No Event: it would take the pod's place in etcd.
+    log::info(context_.dry_run() ? "dry run: would delete pod" : "deleted pod",
+              {{"namespace", meta.ns}, {"name", meta.name}, {"detail", victim.message(settings_)}});
+  } catch (const kube::Vetoed&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    outcome.kind = informers::is_outdated(error) ? Outcome::Kind::Outdated : Outcome::Kind::Failed;
+    outcome.error = error.what();
+    outcome.transient = kube::is_transient(error);
+  }
+  report(outcome);
+}
+
+}  // namespace claimkeeper::podgc

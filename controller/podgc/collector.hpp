@@ -1,0 +1,35 @@
+#pragma once
+
+#include "controller/common/controller.hpp"
+#include "controller/podgc/rules.hpp"
+
+namespace claimkeeper::podgc {
+
+struct Outcome {
+  enum class Kind { Deleted, Outdated, Failed };
+
+  Kind kind;
+  Victim victim;
+  std::string error;
+  bool transient = false;
+};
+
+// The only place that deletes a pod.
+class Collector {
+ public:
+  using Report = std::function<void(const Outcome&)>;
+
+  Collector(const Context& context, const Settings& settings);
+
+  // Throws only Vetoed.
+  Task<> collect(std::vector<Victim> victims, Report report);
+
+ private:
+  Task<> collect_one(Victim victim, Report report);
+
+  const Context& context_;
+  const Settings& settings_;
+  prometheus::Counter& deleted_;
+};
+
+}  // namespace claimkeeper::podgc

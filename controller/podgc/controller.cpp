@@ -1,0 +1,55 @@
+#include "controller/podgc/controller.hpp"
+
+namespace claimkeeper::podgc {
+namespace {
+
+constexpr MetricName kTerminated{"claimkeeper_terminated_pods",
+                                 "Terminated pods that count towards the threshold."};
+// Small enough that the choice is never far behind the cache.
+constexpr std::size_t kBatch = 200;
+
+}  // namespace
+
+PodController::PodController(const Context& context, Settings settings)
+    : context_(context),
+      settings_(std::move(settings)),
+      backlog_(settings_),
+      collector_(context, settings_),
+      worker_(context.loop, context.metrics, "podgc", [this](Key key) { return reconcile(std::move(key)); }) {
+  context.cluster.pods.subscribe([this](const Change<kube::Pod>& change) { pod_changed(change); });
+  context.metrics.computed(kTerminated, [this] {
+    return Metrics::Samples{{{}, static_cast<double>(backlog_.size())}};
+  });
+}
+
+void PodController::pod_changed(const Change<kube::Pod>& change) {
+  if (change.before) backlog_.remove(change.before);
+  if (!change.after) failures_.erase(change.before->meta.key());
+  if (change.after && backlog_.add(change.after)) queue_everything();
+}
+
+Task<> PodController::reconcile(Key key) {
+  if (const Ptr<kube::Pod> failed = context_.cluster.pods.find(key)) backlog_.add(failed);
+  if (!context_.leading()) co_return;
+
+  Selection selection = backlog_.select(context_.loop.wall_now(), kBatch);
+  if (selection.next)
+    worker_.add_after({}, std::min(*selection.next - context_.loop.wall_now(), kLongestWallWait));
+  if (selection.victims.empty()) co_return;
+  const Collector::Report report = [this](const Outcome& outcome) { settle(outcome); };
+  co_await collector_.collect(std::move(selection.victims), report);
+  queue_everything();
+}
+
+void PodController::settle(const Outcome& outcome) {
+  const Ptr<kube::Pod>& pod = outcome.victim.pod;
+  const Key key = pod->meta.key();
+  if (context_.cluster.pods.find(key) != pod) return;
+  // If it has changed, its event brings it back. If it failed, it must not hold up the others meanwhile.
+  backlog_.remove(pod);
+  if (outcome.kind != Outcome::Kind::Failed) return;
+  worker_.report_failure(key, outcome.error);
+  worker_.add_after(key, backoff(failures_[key]++, 1s, outcome.transient ? 5s : 5min));
+}
+
+}  // namespace claimkeeper::podgc

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "controller/common/cluster.hpp"
+#include "kube/base/selector.hpp"
+
+namespace claimkeeper::podgc {
+
+struct Settings {
+  // 0 or less turns it off.
+  std::int64_t threshold = 12500;
+  // Set only when both the flag and its feature gate are.
+  bool delete_all = false;
+  Duration min_age{};
+  // 0 turns it off.
+  Duration max_age{};
+  Selector selector;
+};
+
+enum class Reason { DeleteAll, MaxAge, OverThreshold };
+std::string_view to_string(Reason reason);
+
+struct Victim {
+  Ptr<kube::Pod> pod;
+  Reason reason;
+
+  std::string message(const Settings& settings) const;
+};
+
+struct Selection {
+  std::vector<Victim> victims;
+  // When time alone may select more.
+  std::optional<WallTime> next;
+};
+
+// The terminated pods that count, in the order of deletion: evicted first, then the oldest. Pure.
+class Backlog {
+ public:
+  explicit Backlog(const Settings& settings) : settings_(settings) {}
+
+  // Both return whether the pod counts.
+  bool add(const Ptr<kube::Pod>& pod);
+  bool remove(const Ptr<kube::Pod>& pod);
+  std::size_t size() const { return pods_.size(); }
+
+  Selection select(WallTime now, std::size_t at_most) const;
+
+ private:
+  struct Order {
+    bool operator()(const Ptr<kube::Pod>& a, const Ptr<kube::Pod>& b) const;
+  };
+
+  const Settings& settings_;
+  std::set<Ptr<kube::Pod>, Order> pods_;
+};
+
+// For a single pass.
+std::vector<Victim> select_all(const Store<kube::Pod>& pods, const Settings& settings, WallTime now);
+
+// Evicted, Failed or Succeeded.
+std::string_view status_of(const kube::Pod& pod);
+
+}  // namespace claimkeeper::podgc

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+
+#include "controller/volumes/steward.hpp"
+#include "informers/worker.hpp"
+
+namespace claimkeeper::volumes {
+
+// Ends undo windows, and reverts volumes that are in use again.
+class VolumeController final : public Controller {
+ public:
+  VolumeController(const Context& context, Steward::IsDue is_due);
+
+  Task<> run() override { return worker_.run(2); }
+  void queue_everything() override;
+  Duration longest_running() const override { return worker_.longest_running(); }
+
+  // The claim has changed, or is no longer due.
+  void recheck(const kube::Claim& claim);
+
+ private:
+  Task<> reconcile(Key key);
+  Verdict judge(const kube::Volume& volume) const;
+  Metrics::Samples idle_volumes(double (*measure)(const kube::Volume&)) const;
+
+  const Context& context_;
+  Steward::IsDue is_due_;
+  Steward steward_;
+  // Already acted on in the state that the cache still shows: for a moment, or for ever in a dry run.
+  std::set<Key> settled_;
+  informers::Worker worker_;
+};
+
+}  // namespace claimkeeper::volumes
