@@ -140,6 +140,9 @@ log:
   level: info
   # text or json.
   format: text
+# Where metrics, probes and the webhook listen. Empty means every address; "$(POD_IP)", or "[$(POD_IP)]" on IPv6, means
+# only the pod's own, which shuts out `kubectl port-forward`.
+listenAddress: ""
 # More flags, such as ["--watch-timeout=5m"].
 extraArgs: []
 # More environment variables, as in a container's `env`.

@@ -32,7 +32,7 @@
 - --mount-history-retention={{ .Values.disks.mountHistoryRetention }}
 {{- end }}
 {{- if .Values.disks.webhook.enabled }}
-- --webhook-endpoint=:{{ .Values.disks.webhook.port }}
+- --webhook-endpoint={{ .Values.listenAddress }}:{{ .Values.disks.webhook.port }}
 - --webhook-cert-dir={{ include "claimkeeper.webhook.certDir" . }}
 {{- end }}
 - --leader-election={{ .Values.leaderElection.enabled }}
@@ -45,7 +45,7 @@
 {{- end }}
 {{- end }}
 {{- if $longRunning }}
-- --http-endpoint=:{{ .Values.metrics.port }}
+- --http-endpoint={{ .Values.listenAddress }}:{{ .Values.metrics.port }}
 {{- end }}
 - --kube-api-qps={{ int64 .Values.kubeAPI.qps }}
 - --kube-api-burst={{ int64 .Values.kubeAPI.burst }}
@@ -105,6 +105,12 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        {{- if contains "$(POD_IP)" .Values.listenAddress }}
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        {{- end }}
         {{- with .Values.extraEnv }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
