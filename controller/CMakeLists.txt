@@ -1,3 +1,3 @@
-foreach(folder common volumes claims podgc manager server cli)
+foreach(folder common volumes claims podgc disks manager server cli)
   add_subdirectory(${folder})
 endforeach()

@@ -1,5 +1,5 @@
 add_folder(
-  SOURCES advice.cpp explain.cpp flag_values.cpp flags.cpp plan.cpp plan_output.cpp restore.cpp run.cpp
+  SOURCES advice.cpp explain.cpp flag_values.cpp flags.cpp plan.cpp plan_output.cpp pool.cpp restore.cpp run.cpp
           session.cpp sweep.cpp table.cpp
   USES controller_manager controller_server)
 set_source_files_properties(session.cpp PROPERTIES COMPILE_DEFINITIONS CLAIMKEEPER_VERSION="${PROJECT_VERSION}")

@@ -9,6 +9,8 @@ Task<Exit> plan_command(Session& session);
 Task<Exit> explain_command(Session& session);
 Task<Exit> sweep_command(Session& session);
 Task<Exit> restore_command(Session& session);
+Task<Exit> pool_add_command(Session& session);
+Task<Exit> pool_list_command(Session& session);
 // Makes its own session, since it serves probes even while the kubeconfig is unusable.
 Task<Exit> run_command(IoLoop& loop, const Invocation& invocation);
 

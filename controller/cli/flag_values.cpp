@@ -36,6 +36,13 @@ double rate_value(std::string_view text) {
   return *rate;
 }
 
+Bytes size_value(std::string_view text) {
+  const std::optional<Bytes> bytes = parse_quantity(trim(text));
+  // A bare number or "500m" is a slip: no share is that small.
+  if (!bytes || *bytes < (1 << 20)) expected("a size of at least 1Mi, such as 100Gi", text);
+  return *bytes;
+}
+
 Symbol namespace_value(std::string_view text) {
   if (!is_dns_label(text)) expected("a namespace's name", text);
   return Symbol(text);

@@ -22,6 +22,7 @@ Duration duration_value(std::string_view text);
 Duration timeout_value(std::string_view text);
 std::int64_t integer_value(std::string_view text, std::int64_t least);
 double rate_value(std::string_view text);
+Bytes size_value(std::string_view text);
 Symbol namespace_value(std::string_view text);
 Symbol name_value(std::string_view text);
 // Empty for all.

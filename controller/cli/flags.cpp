@@ -18,6 +18,7 @@ struct Draft {
   std::optional<std::string> provisioners;
   std::string feature_gates;
   std::string claim;
+  std::vector<std::string> shares;
   bool dry_run = false;
   bool delete_all_pods = false;
   bool version = false;
@@ -184,6 +185,14 @@ void add_own_flags(CLI::App& app, Command command, Draft& draft) {
     group.value("--volume", "NAME", "Which volume, if several held a claim of that name", to.restore.volume,
                 name_value);
   }
+  if (command == Command::PoolAdd) {
+    app.add_option("shares", draft.shares, "The shares")->type_name("SERVER:/PATH")->required();
+    group.value("--size", "QUANTITY", "The size of each, such as 100Gi", to.pool.size, size_value)
+        ->required();
+    group.value("--storage-class", "NAME", "Which pool, if there are several", to.pool.storage_class,
+                name_value);
+    group.flag("--wiped", "Vouch that shares which were used before have been emptied", to.pool.wiped);
+  }
 }
 
 void add_flags(CLI::App& app, Command command, Draft& draft) {
@@ -233,6 +242,9 @@ Invocation finish(Draft draft) {
   if (to.command == Command::Explain || to.command == Command::Restore) {
     to.restore.claim =
         naming("the claim", [&] { return claim_value(draft.claim, manager.settings.scope.namespaces); });
+  }
+  for (const std::string& share : draft.shares) {
+    to.pool.shares.push_back(naming("the share", [&] { return disks::Share::parse(share); }));
   }
 
   const bool gate = naming("--feature-gates", [&] { return feature_gates_value(draft.feature_gates); });

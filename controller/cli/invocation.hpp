@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "controller/disks/pool.hpp"
 #include "controller/manager/options.hpp"
 #include "controller/volumes/restore.hpp"
 #include "kube/config/config.hpp"
@@ -41,6 +42,7 @@ struct Invocation {
   bool all_rows = false;
   // Its claim is also the one to explain.
   volumes::RestoreRequest restore;
+  disks::PoolRequest pool;
 };
 
 // Throws UsageError, which names the flag.

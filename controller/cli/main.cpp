@@ -13,6 +13,8 @@ Task<Exit> dispatch(Session& session) {
     case Command::Explain: return explain_command(session);
     case Command::Sweep: return sweep_command(session);
     case Command::Restore: return restore_command(session);
+    case Command::PoolAdd: return pool_add_command(session);
+    case Command::PoolList: return pool_list_command(session);
     default: throw std::logic_error("a command has no handler");
   }
 }

@@ -1,6 +1,7 @@
 #include "controller/cli/commands.hpp"
 #include "controller/manager/manager.hpp"
 #include "controller/server/probes.hpp"
+#include "controller/server/webhook.hpp"
 #include "kube/base/text.hpp"
 
 namespace claimkeeper::cli {
@@ -20,6 +21,8 @@ class Daemon {
     TaskGroup servers(loop_);
     if (invocation_.http_endpoint)
       servers.spawn(serve("metrics and probes", *invocation_.http_endpoint, probes()));
+    if (invocation_.webhook_endpoint)
+      servers.spawn(serve("the disk webhook", *invocation_.webhook_endpoint, webhook()));
 
     while (!connect()) {
       const bool stopped = co_await stop_.join_within(2s);
@@ -33,6 +36,16 @@ class Daemon {
     return server::probes_and_metrics(
         metrics_, {.readiness = [this] { return manager_ ? manager_->readiness_problem() : config_problem_; },
                    .leadership = [this] { return manager_ ? manager_->leadership_problem() : ""; }});
+  }
+
+  server::Service webhook() {
+    const auto admit = [this](const Json& pod, const Symbol& ns) {
+      return manager_ ? manager_->admit(pod, ns)
+                      : disks::Admission{"claimkeeper has no connection to the cluster"};
+    };
+    return server::admission_webhook(invocation_.webhook_cert_dir, [this, admit](Json review) {
+      return disks::answer_review(loop_, std::move(review), admit);
+    });
   }
 
   // Not a coroutine, so that a port in use fails the start.

@@ -1,6 +1,7 @@
 #include "controller/manager/manager.hpp"
 
 #include "controller/claims/controller.hpp"
+#include "controller/disks/controller.hpp"
 #include "controller/manager/caches.hpp"
 #include "controller/podgc/controller.hpp"
 #include "controller/volumes/controller.hpp"
@@ -50,6 +51,13 @@ void Manager::add_controllers() {
   }
   if (options_.controllers.podgc)
     controllers_.push_back(std::make_unique<podgc::PodController>(context_, options_.podgc));
+  if (options_.controllers.disks) {
+    informers_.add(disk_caches_.disks, {.namespaces = options_.settings.scope.namespaces});
+    informers_.add(disk_caches_.nodes);
+    informers_.add(disk_caches_.attachments);
+    controllers_.push_back(
+        std::make_unique<disks::DiskController>(context_, disk_caches_, options_.mount_history_retention));
+  }
 }
 
 void Manager::add_election() {
@@ -90,6 +98,7 @@ Task<> Manager::run_until(Task<> stop) {
 // A replica that cannot fill its caches must not take the lease from one that can.
 Task<> Manager::work() {
   co_await informers_.until_synced();
+  synced_ = true;
   log::info("caches are synced", {{"claims", std::to_string(cluster_.claims.size())},
                                   {"pods", std::to_string(cluster_.pods.size())},
                                   {"statefulSets", std::to_string(cluster_.sets.size())}});
@@ -115,6 +124,11 @@ Task<> Manager::follow_lease() {
 
 void Manager::queue_everything() {
   for (const auto& controller : controllers_) controller->queue_everything();
+}
+
+disks::Admission Manager::admit(const Json& pod, const Symbol& ns) const {
+  if (!synced_) return {"claimkeeper is still starting"};
+  return disks::admit(pod, ns, options_.settings.scope, cluster_, disk_caches_);
 }
 
 std::string Manager::readiness_problem() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "controller/disks/admission.hpp"
 #include "controller/manager/options.hpp"
 #include "informers/informers.hpp"
 #include "leaderelection/election.hpp"
@@ -20,6 +21,8 @@ class Manager {
   std::string readiness_problem() const;
   std::string leadership_problem() const;
   bool leading() const;
+  // For the disk webhook, which standbys serve too.
+  disks::Admission admit(const Json& pod, const Symbol& ns) const;
 
  private:
   void add_controllers();
@@ -30,6 +33,7 @@ class Manager {
 
   ManagerOptions options_;
   Cluster cluster_;
+  disks::Caches disk_caches_;
   Events events_;
   Context context_;
   informers::Informers informers_;
@@ -37,6 +41,7 @@ class Manager {
 
   Store<kube::Lease> lease_;
   std::optional<leaderelection::Election> election_;
+  bool synced_ = false;
   bool stopping_ = false;
 };
 

@@ -57,9 +57,9 @@ class Conversation {
     }
     auto& message = parser.get();
     const std::string_view target = message.target();
-    const Response response =
-        service_.handle({std::string(message.method_string()),
-                         std::string(target.substr(0, target.find('?'))), std::move(message.body())});
+    Request request{std::string(message.method_string()), std::string(target.substr(0, target.find('?'))),
+                    std::move(message.body())};
+    const Response response = co_await service_.handle(std::move(request));
     co_await stream_->write(serialize(response, message.method() != http::verb::head, parser.keep_alive()));
     keep_alive_ = parser.keep_alive();
   }

@@ -21,7 +21,7 @@ struct Response {
 };
 
 struct Service {
-  std::function<Response(const Request&)> handle;
+  std::function<Task<Response>(Request)> handle;
   std::size_t max_body_bytes = 0;
   // Wraps each connection in TLS, if set.
   std::function<Task<net::StreamPtr>(net::StreamPtr)> secure;

@@ -1,0 +1,199 @@
+#include "controller/disks/controller.hpp"
+
+#include "controller/disks/disposal.hpp"
+#include "controller/disks/pool.hpp"
+
+namespace claimkeeper::disks {
+namespace {
+
+using kube::Claim;
+using Step = Verdict::Step;
+
+constexpr MetricName kDisks{"claimkeeper_disks", "PersistentDisks by phase."};
+constexpr MetricName kShares{"claimkeeper_pool_shares", "The shares of each pool: free, bound or released."};
+// Quotas, admission rules and StatefulSets are not watched here.
+constexpr Duration kObstacleRetry = 15s;
+
+// The server's considered "no" to a claim, as opposed to a failure.
+std::optional<Finding> as_obstacle(const kube::ApiError& error) {
+  const kube::Status& status = error.status();
+  if (status.code != 400 && status.code != 403 && status.code != 422) return std::nullopt;
+  const bool over_quota = status.message.find("exceeded quota") != std::string::npos;
+  return Finding{over_quota ? "QuotaExceeded" : "ClaimRefused",
+                 "The API server refused its claim: " + status.message};
+}
+
+}  // namespace
+
+DiskController::DiskController(const Context& context, Caches& caches, Duration history_retention)
+    : context_(context),
+      caches_(caches),
+      retention_(history_retention),
+      worker_(context.loop, context.metrics, "disks", [this](Key key) { return reconcile(std::move(key)); }) {
+  follow_caches();
+  context.metrics.computed(kDisks, [this] { return count_disks(); });
+  context.metrics.computed(kShares, [this] { return count_shares(); });
+}
+
+void DiskController::follow_caches() {
+  Cluster& cluster = context_.cluster;
+  caches_.disks.subscribe([this](const Change<Disk>& change) {
+    const Key key = change.latest().meta.key();
+    acted_on_.erase(key);
+    if (!change.after) departed_pods_.erase(key);
+    queue(key);
+  });
+  cluster.claims.subscribe([this](const Change<Claim>& change) { queue(change.latest().meta.key()); });
+  cluster.pods.subscribe([this](const Change<kube::Pod>& change) { pod_changed(change); });
+  cluster.classes.subscribe([this](const Change<kube::StorageClass>&) { queue_everything(); });
+  cluster.volumes.subscribe([this](const Change<kube::Volume>& change) {
+    queue(change.latest().claim.key());
+    const auto is_free = [](const Ptr<kube::Volume>& volume) {
+      return volume && share_state(*volume) == ShareState::Free;
+    };
+    if (is_free(change.before) || is_free(change.after)) free_share_changed(change.latest());
+  });
+  caches_.nodes.subscribe([this](const Change<kube::Node>& change) {
+    if (!change.before || !change.after || change.before->host_name != change.after->host_name)
+      node_changed(change.latest());
+  });
+  caches_.attachments.subscribe([this](const Change<kube::VolumeAttachment>& change) {
+    if (const auto volume = context_.cluster.volumes.named(change.latest().volume))
+      queue(volume->claim.key());
+  });
+}
+
+void DiskController::pod_changed(const Change<kube::Pod>& change) {
+  const kube::Pod& pod = change.latest();
+  for (const Symbol& claim : pod.claims) {
+    const Key key{pod.meta.ns, claim};
+    const Ptr<Disk> disk = caches_.disks.find(key);
+    if (!disk) continue;
+    worker_.add(key);
+    if (change.after || disk->status.claim.empty()) continue;
+    std::vector<Ptr<kube::Pod>>& departed = departed_pods_[key];
+    if (departed.size() == kMostMounts) departed.erase(departed.begin());
+    departed.push_back(change.before);
+  }
+}
+
+void DiskController::queue(const Key& key) {
+  if (caches_.disks.find(key)) worker_.add(key);
+}
+
+void DiskController::queue_everything() {
+  for (const Ptr<Disk>& disk : caches_.disks) worker_.add(disk->meta.key());
+}
+
+void DiskController::free_share_changed(const kube::Volume& volume) {
+  for (const Ptr<Disk>& disk : caches_.disks) {
+    if (disk->status.phase == Phase::Pending && disk->status.storage_class == volume.storage_class)
+      worker_.add(disk->meta.key());
+  }
+}
+
+void DiskController::node_changed(const kube::Node& node) {
+  for (const Ptr<Disk>& disk : caches_.disks) {
+    if (disk->status.host == node.meta.name || disk->status.host == node.host_name)
+      worker_.add(disk->meta.key());
+  }
+}
+
+Verdict DiskController::judge(const Disk& disk, const std::optional<Finding>& obstacle) const {
+  Snapshot snapshot = Snapshot::of(disk, context_.cluster, caches_);
+  if (const auto departed = departed_pods_.find(disk.meta.key()); departed != departed_pods_.end()) {
+    snapshot.usage.departed_pods = departed->second;
+  }
+  return decide(snapshot, retention_, context_.loop.wall_now(), obstacle);
+}
+
+Task<> DiskController::reconcile(Key key) {
+  const Ptr<Disk> disk = caches_.disks.find(key);
+  if (!disk || acted_on_.contains(key)) co_return;
+  Verdict verdict = judge(*disk);
+  if (verdict.status.mounts == disk->status.mounts) departed_pods_.erase(key);
+  if (!context_.leading()) co_return;
+
+  if (verdict.step != Step::None) {
+    const std::optional<Finding> obstacle = co_await take_step(disk, verdict);
+    // The step's own event brings the disk back.
+    if (!obstacle) co_return;
+    worker_.add_after(key, kObstacleRetry);
+    verdict = judge(*disk, obstacle);
+  }
+  const WallTime now = context_.loop.wall_now();
+  if (const auto expiry = next_expiry(verdict.status.mounts, retention_, now)) {
+    worker_.add_after(key, std::min(*expiry - now, kLongestWallWait));
+  }
+  if (verdict.status != disk->status && !context_.dry_run()) co_await write_status(disk, verdict);
+}
+
+Task<std::optional<Finding>> DiskController::take_step(Ptr<Disk> disk, Verdict verdict) {
+  const Key key = disk->meta.key();
+  kube::Client& client = context_.client;
+  if (verdict.step == Step::Dispose) co_return co_await dispose(context_, key);
+  if (context_.dry_run()) {
+    log::info("dry run: would set up or grow a disk", {{"namespace", key.ns}, {"name", key.name}});
+    acted_on_.insert(key);
+    co_return std::nullopt;
+  }
+  if (verdict.step == Step::AddFinalizer) {
+    co_await client.patch(Disk::kResource, disk->meta, adding_finalizer(*disk));
+    if (caches_.disks.find(key) == disk) acted_on_.insert(key);
+    co_return std::nullopt;
+  }
+  try {
+    if (verdict.step == Step::CreateClaim) {
+      co_await client.create(Claim::kResource, verdict.claim);
+    } else {
+      co_await client.patch(Claim::kResource, context_.cluster.claims.find(key)->meta, verdict.claim);
+    }
+  } catch (const kube::ApiError& error) {
+    if (std::optional<Finding> obstacle = as_obstacle(error)) co_return obstacle;
+    throw;
+  }
+  const bool created = verdict.step == Step::CreateClaim;
+  context_.announce(
+      Disk::kResource, disk->meta, created ? "made a disk's claim" : "growing a disk",
+      {Event::Type::Normal, created ? "ClaimCreated" : "Resizing", created ? "Create" : "Resize",
+       fmt::format("Claim {} asks for {}.", key.name, format_size(disk->size))});
+  co_return std::nullopt;
+}
+
+Task<> DiskController::write_status(Ptr<Disk> disk, Verdict verdict) {
+  const Key key = disk->meta.key();
+  if (verdict.reports_loss) {
+    const std::optional<Claim> claim = co_await context_.client.get<Claim>(key);
+    if (claim) throw informers::CacheBehind("the disk's claim exists");
+  }
+  const Json stored =
+      co_await context_.client.patch_status(Disk::kResource, disk->meta, verdict.status.to_json());
+  const bool changed = disk->meta.version != stored["metadata"]["resourceVersion"].text();
+  if (changed && caches_.disks.find(key) == disk) acted_on_.insert(key);
+}
+
+Metrics::Samples DiskController::count_disks() const {
+  std::map<Phase, double> counts{{Phase::Pending, 0}, {Phase::Created, 0}, {Phase::Failed, 0}};
+  for (const Ptr<Disk>& disk : caches_.disks) ++counts[disk->status.phase];
+  Metrics::Samples samples;
+  for (const auto& [phase, count] : counts) samples[{{"phase", std::string(to_string(phase))}}] = count;
+  return samples;
+}
+
+Metrics::Samples DiskController::count_shares() const {
+  Metrics::Samples samples;
+  for (const auto& pool : context_.cluster.classes) {
+    if (!is_pool(*pool)) continue;
+    const auto series = [&](ShareState state) -> double& {
+      return samples[{{"storage_class", pool->meta.name.str()}, {"state", std::string(to_string(state))}}];
+    };
+    for (const ShareState state : {ShareState::Free, ShareState::Bound, ShareState::Released})
+      series(state) = 0;
+    for (const auto& volume : context_.cluster.volumes) {
+      if (volume->storage_class == pool->meta.name) ++series(share_state(*volume));
+    }
+  }
+  return samples;
+}
+
+}  // namespace claimkeeper::disks

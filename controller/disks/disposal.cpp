@@ -1,0 +1,96 @@
+#include "controller/disks/disposal.hpp"
+
+#include "controller/claims/naming.hpp"
+#include "controller/common/live_reads.hpp"
+#include "controller/common/policy.hpp"
+
+namespace claimkeeper::disks {
+namespace {
+
+using kube::Claim;
+
+constexpr kube::Resource kDefinitions{"apiextensions.k8s.io/v1", "CustomResourceDefinition",
+                                      "customresourcedefinitions", kube::Resource::Scope::Cluster};
+
+// Removing the CRD deletes every disk, and nobody means the data by that.
+Task<bool> definition_is_going(kube::Client& client) {
+  const Json definition =
+      co_await client.get_whole(kDefinitions, cluster_key(Symbol("persistentdisks.claimkeeper.io")));
+  co_return definition.is_null() || !definition["metadata"]["deletionTimestamp"].is_null();
+}
+
+Task<std::optional<Finding>> find_user(kube::Client& client, Claim claim) {
+  std::optional<Finding> user;
+  const kube::ObjectHandler check_pod = [&](const kube::Value& value) {
+    const auto pod = kube::Pod::decode(value);
+    if (user || std::find(pod.claims.begin(), pod.claims.end(), claim.meta.name) == pod.claims.end()) return;
+    user = {"InUse", fmt::format("The disk will be deleted once pod {} no longer uses it.", pod.meta.name)};
+  };
+  const kube::ObjectHandler check_set = [&](const kube::Value& value) {
+    const auto set = kube::StatefulSet::decode(value);
+    if (claims::template_for(set, claim.meta.name) == nullptr || !claims::wants(set, claim)) return;
+    user = {"InUse", fmt::format("The disk will be deleted once StatefulSet {} no longer wants its claim.",
+                                 set.meta.name)};
+  };
+  co_await client.list_current(kube::Pod::kResource, claim.meta.ns, check_pod);
+  if (!user) co_await client.list_current(kube::StatefulSet::kResource, claim.meta.ns, check_set);
+  co_return user;
+}
+
+Json finalizer_patch(const std::vector<std::string_view>& finalizers) {
+  Json patch;
+  patch.at("metadata").at("finalizers") = StringList(finalizers);
+  return patch;
+}
+
+Task<> let_go(const Context& context, Disk disk, std::string note) {
+  if (!context.dry_run()) co_await context.client.patch(Disk::kResource, disk.meta, removing_finalizer(disk));
+  context.announce(Disk::kResource, disk.meta, "let a deleted disk go",
+                   {Event::Type::Normal, "DiskDeleted", "Delete", std::move(note)});
+}
+
+}  // namespace
+
+Json adding_finalizer(const Disk& disk) {
+  std::vector<std::string_view> finalizers = disk.meta.finalizers.items();
+  finalizers.push_back(kFinalizer);
+  return finalizer_patch(finalizers);
+}
+
+Json removing_finalizer(const Disk& disk) {
+  std::vector<std::string_view> finalizers = disk.meta.finalizers.items();
+  std::erase(finalizers, kFinalizer);
+  return finalizer_patch(finalizers);
+}
+
+Task<std::optional<Finding>> dispose(const Context& context, Key key) {
+  kube::Client& client = context.client;
+  const std::optional<Disk> disk = co_await client.get<Disk>(key);
+  if (!disk || !disk->meta.deleting || !disk->meta.finalizers.contains(kFinalizer)) co_return std::nullopt;
+  const std::optional<Claim> claim = co_await client.get<Claim>(key);
+  if (!claim || !disk->owns(*claim)) {
+    co_await let_go(context, *disk, "It has no claim left.");
+    co_return std::nullopt;
+  }
+  if (is_kept(disk->meta) || is_kept(claim->meta)) {
+    co_await let_go(context, *disk, fmt::format("Its claim stays, because of {}.", keys::kKeep));
+    co_return std::nullopt;
+  }
+  const bool uninstalling = co_await definition_is_going(client);
+  if (uninstalling) {
+    co_await let_go(context, *disk,
+                    "Its claim stays, because the PersistentDisk API itself is being removed.");
+    co_return std::nullopt;
+  }
+  if (claim->meta.deleting) co_return Finding{"Deleting", "Its claim is being deleted."};
+
+  std::optional<Finding> user = co_await find_user(client, *claim);
+  if (user) co_return user;
+  const kube::Options options = after_live_reads(context.loop);
+  if (!context.dry_run()) co_await client.remove(Claim::kResource, claim->meta, options);
+  context.announce(Claim::kResource, claim->meta, "deleted a disk's claim",
+                   {Event::Type::Normal, "ClaimDeleted", "Delete", "Its PersistentDisk was deleted."});
+  co_return std::nullopt;
+}
+
+}  // namespace claimkeeper::disks

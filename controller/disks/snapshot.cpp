@@ -1,0 +1,67 @@
+#include "controller/disks/snapshot.hpp"
+
+#include "controller/common/policy.hpp"
+#include "controller/disks/pool.hpp"
+#include "kube/base/text.hpp"
+
+namespace claimkeeper::disks {
+namespace {
+
+bool has_node(const Caches& caches, const Symbol& host) {
+  const auto& by_host_name =
+      caches.nodes.index([](const kube::Node& node) { return std::vector{node.host_name}; });
+  return caches.nodes.named(host) || !by_host_name.find({}, host).empty();
+}
+
+void find_usage(Snapshot& snapshot, const Cluster& cluster, const Caches& caches) {
+  const kube::Claim& claim = *snapshot.claim;
+  for (const auto& use : cluster.pods_by_claim().find(claim.meta.ns, claim.meta.name))
+    snapshot.usage.pods.push_back(use.object);
+  if (claim.volume.empty()) return;
+  const auto& by_volume =
+      caches.attachments.index([](const kube::VolumeAttachment& each) { return std::vector{each.volume}; });
+  for (const auto& attached : by_volume.find({}, claim.volume))
+    snapshot.usage.attachments.push_back(attached.object);
+}
+
+bool serves(const kube::StorageClass& storage_class, std::string_view type) {
+  const auto listed = split(setting(storage_class.meta, keys::kPerformanceType).value_or(""), ',');
+  return std::any_of(listed.begin(), listed.end(),
+                     [type](std::string_view each) { return says(each, type); });
+}
+
+// By the namespace/name of the claim that is yet to take them.
+const informers::Index<kube::Volume>& volumes_by_reservation(const Cluster& cluster) {
+  return cluster.volumes.index([](const kube::Volume& volume) -> std::vector<Symbol> {
+    if (volume.claim.name.empty() || !volume.claim.uid.empty() || volume.meta.deleting) return {};
+    return {Symbol(volume.claim.key().str())};
+  });
+}
+
+}  // namespace
+
+Snapshot Snapshot::of(const Disk& disk, const Cluster& cluster, const Caches& caches) {
+  Snapshot snapshot{.disk = &disk, .claim = cluster.claims.find(disk.meta.key()).get()};
+  if (snapshot.claim == nullptr) {
+    for (const auto& each : cluster.classes) {
+      if (serves(*each, disk.type)) snapshot.classes.push_back(each.get());
+    }
+    const auto reserved = volumes_by_reservation(cluster).find({}, disk.meta.key().str());
+    if (!reserved.empty()) snapshot.reserved = reserved.begin()->object;
+  }
+  if (snapshot.claim == nullptr || !disk.owns(*snapshot.claim)) return snapshot;
+
+  const kube::Claim& claim = *snapshot.claim;
+  snapshot.claim_class = cluster.classes.named(claim.storage_class).get();
+  snapshot.volume = cluster.volumes.named(claim.volume).get();
+  const bool volume_has_host = snapshot.volume != nullptr && !snapshot.volume->host.empty();
+  snapshot.host_exists = has_node(caches, volume_has_host ? snapshot.volume->host : disk.status.host);
+  if (claim.phase == kube::ClaimPhase::Pending && snapshot.claim_class != nullptr &&
+      is_pool(*snapshot.claim_class)) {
+    snapshot.pool_has_room = has_share_for(claim, cluster);
+  }
+  find_usage(snapshot, cluster, caches);
+  return snapshot;
+}
+
+}  // namespace claimkeeper::disks
