@@ -10,6 +10,7 @@
 - {group: claimkeeper.io, resources: [persistentdisks], verbs: [get, list, watch, patch]}
 - {group: claimkeeper.io, resources: [persistentdisks/status], verbs: [patch]}
 - {group: "", resources: [persistentvolumeclaims], verbs: [get, list, watch, create, patch, delete]}
+- {group: apps, resources: [statefulsets], verbs: [list]}
 {{- end }}
 {{- if or .Values.claims.enabled .Values.disks.enabled }}
 - {group: events.k8s.io, resources: [events], verbs: [create]}
