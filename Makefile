@@ -23,11 +23,11 @@ test: ## Run every test (KUBERNETES_VERSION=1.29 picks another Kubernetes)
 	cmake --build build -j $(JOBS)
 	$(CTEST) --test-dir build
 
-sanitize: ## Run every test under ASan and UBSan
+sanitize: ## Run the tests under ASan and UBSan
 	hack/setup test
 	$(CONFIGURE) -B build-sanitize -DCMAKE_BUILD_TYPE=None -DCLAIMKEEPER_TESTS=ON -DCLAIMKEEPER_SANITIZE=ON
 	cmake --build build-sanitize -j $(JOBS)
-	$(CTEST) --test-dir build-sanitize
+	$(CTEST) --test-dir build-sanitize --label-exclude scripts
 
 demo: build ## Show claimkeeper at work on a throwaway local cluster
 	hack/setup cluster
