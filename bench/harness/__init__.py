@@ -1,0 +1,1 @@
+"""What the scenarios share: programs, objects, loading and reporting."""

@@ -1,0 +1,16 @@
+"""The benchmarks. Each module's `run` yields the rows of one table."""
+
+from . import disks, election, mass, micro, podgc, reaction, scale, soak, startup
+
+SCENARIOS = {
+    "startup": startup.run,
+    "reaction": reaction.run,
+    "mass": mass.run,
+    "scale": scale.run,
+    "election": election.run,
+    "podgc": podgc.run,
+    "disks": disks.run,
+    "micro": micro.run,
+    "soak": soak.run,
+}
+BY_DEFAULT = [name for name in SCENARIOS if name != "soak"]
