@@ -34,7 +34,12 @@ HttpTransport::HttpTransport(IoLoop& loop, Config config, std::string user_agent
 Task<> HttpTransport::authenticate() {
   co_await credentials_.refresh();
   if (credentials_.current().identity == identity_) co_return;
-  tls_ = make_tls(config_, credentials_.current().identity);
+  try {
+    tls_ = make_tls(config_, credentials_.current().identity);
+  } catch (const ConfigError&) {
+    credentials_.reject();  // Such as a pair caught half rotated: the next request fetches it again.
+    throw;
+  }
   identity_ = credentials_.current().identity;
   idle_.clear();
   ++generation_;

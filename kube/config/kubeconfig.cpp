@@ -10,6 +10,12 @@
 namespace claimkeeper::kube {
 namespace {
 
+// A name, a token or an argument may be all digits.
+std::string text_of(const Json& value) {
+  const bool is_number = value.type() == Json::Type::Integer || value.type() == Json::Type::Real;
+  return is_number ? value.dump() : value.text();
+}
+
 // A mapping in a kubeconfig, whose errors say where it is.
 class Section {
  public:
@@ -24,16 +30,14 @@ class Section {
   }
 
   const Json& raw(std::string_view key) const { return json_[key]; }
-  std::string text(std::string_view key) const {
-    return reading(key, [](const Json& value) { return value.text(); });
-  }
+  std::string text(std::string_view key) const { return reading(key, text_of); }
   bool flag(std::string_view key) const {
     return reading(key, [](const Json& value) { return value.boolean(); });
   }
   std::vector<std::string> texts(std::string_view key) const {
     return reading(key, [](const Json& value) {
       std::vector<std::string> result;
-      for (const Json& item : value.items()) result.push_back(item.text());
+      for (const Json& item : value.items()) result.push_back(text_of(item));
       return result;
     });
   }

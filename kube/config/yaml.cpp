@@ -5,6 +5,17 @@
 namespace claimkeeper::kube {
 namespace {
 
+// A number only if it prints as it was written, so that 0123 or 1.10 can still be read as text.
+Json number_or_text(const std::string& text) {
+  if (text.find_first_not_of("-.0123456789") != std::string::npos) return text;
+  try {
+    const Json number = Json::parse(text);
+    return number.dump() == text ? number : Json(text);
+  } catch (const DecodeError&) {
+    return text;
+  }
+}
+
 class Converter {
  public:
   Json convert(const YAML::Node& node, std::size_t depth = 0) {
@@ -24,7 +35,8 @@ class Converter {
   static Json scalar(const YAML::Node& node) {
     bool flag = false;
     const bool plain = node.Tag() == "?" && node.Scalar().size() > 1;
-    return plain && YAML::convert<bool>::decode(node, flag) ? Json(flag) : Json(node.Scalar());
+    if (plain && YAML::convert<bool>::decode(node, flag)) return flag;
+    return node.Tag() == "?" ? number_or_text(node.Scalar()) : Json(node.Scalar());
   }
 
   Json map(const YAML::Node& node, std::size_t depth) {

@@ -7,7 +7,8 @@
 namespace claimkeeper::kube {
 
 // The first document, with aliases and merge keys resolved. Unquoted true, false, yes, no, on and off become
-// booleans, and other scalars strings. Throws DecodeError, which never repeats the text.
+// booleans, plain decimals numbers, and other scalars strings. Throws DecodeError, which never repeats the
+// text.
 Json parse_yaml(const std::string& text);
 
 }  // namespace claimkeeper::kube
