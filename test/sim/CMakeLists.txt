@@ -1,0 +1,13 @@
+add_executable(simulation api_server.cpp episode.cpp fleet.cpp history.cpp kubernetes.cpp object.cpp oracle.cpp
+                          process.cpp promises.cpp scheduler.cpp simulation_test.cpp user.cpp weather.cpp)
+target_link_libraries(simulation PRIVATE controller_manager test_support)
+target_compile_definitions(simulation PRIVATE SIM_IS_SANITIZED=$<BOOL:${CLAIMKEEPER_SANITIZE}>)
+if(NOT CLAIMKEEPER_SANITIZE)
+  # Unlike other suites, this one runs for longer than it compiles.
+  target_compile_options(simulation PRIVATE -O1)
+  set_source_files_properties(simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()
+
+add_test(NAME sim/promises COMMAND simulation [promises])
+add_test(NAME sim/replay COMMAND simulation [replay])
+set_tests_properties(sim/promises sim/replay PROPERTIES LABELS sim TIMEOUT 600)

@@ -1,0 +1,161 @@
+#include "test/sim/api_server.hpp"
+
+#include "test/sim/oracle.hpp"
+
+namespace claimkeeper::sim {
+namespace {
+
+using kube::Method;
+using Then = Packet::Then;
+
+bool covers(const Request& request, const Object& object) {
+  return object.kind == request.kind && (request.ns.empty() || object.ns == request.ns);
+}
+
+// An absent precondition is no condition.
+bool meets(const Object& object, const Json& preconditions) {
+  const std::string& uid = preconditions["uid"].text();
+  const std::string& version = preconditions["resourceVersion"].text();
+  return (uid.empty() || uid == object.uid) && (version.empty() || version == std::to_string(object.version));
+}
+
+}  // namespace
+
+Packet refusal(int code, std::string_view reason) {
+  return {code,
+          fmt::format(R"({{"kind":"Status","code":{},"reason":"{}","message":"refused"}})", code, reason)};
+}
+
+ApiServer::ApiServer(Scheduler& scheduler, History& history, Oracle& oracle)
+    : scheduler_(scheduler), history_(history), oracle_(oracle) {
+  history.subscribe([this](const Change& change) {
+    watches_.remove_if([](const Watch& watch) { return watch.wire.expired(); });
+    for (const Watch& watch : watches_) deliver(watch, change);
+  });
+}
+
+Packet ApiServer::answer(const Request& request) {
+  if (request.method == Method::Post) return create(request);
+  if (request.is_write()) return change(request);
+  Packet packet = read(request);
+  if (!request.from) packet.live = history_.version();
+  return packet;
+}
+
+Packet ApiServer::stored(const Object& object, int status) const {
+  return {status, history_.change(object.version).json};
+}
+
+Packet ApiServer::read(const Request& request) const {
+  if (request.name.empty()) return list_at(request, history_.version());
+  const Object* object = history_.now().find(request.kind, request.ns, request.name);
+  return object != nullptr ? stored(*object, 200) : refusal(404, "NotFound");
+}
+
+Packet ApiServer::list_at(const Request& request, Version version) const {
+  std::string items;
+  for (const Object* object : history_.at(version)[request.kind]) {
+    if (covers(request, *object))
+      items.append(items.empty() ? "" : ",").append(history_.change(object->version).json);
+  }
+  return {200, fmt::format(R"({{"kind":"{}List","metadata":{{"resourceVersion":"{}"}},"items":[{}]}})",
+                           name_of(request.kind).kind, version, items)};
+}
+
+Packet ApiServer::create(const Request& request) {
+  if (request.kind == Kind::Event) {
+    scheduler_.count("event " + request.body["reason"].text());
+    return {201, "{}"};
+  }
+  Object object{.kind = request.kind, .ns = request.ns, .name = request.body["metadata"]["name"].text()};
+  if (history_.now().find(object.kind, object.ns, object.name) != nullptr)
+    return refusal(409, "AlreadyExists");
+  merge_patch(object, request.body);
+  oracle_.on_create(request, object);
+  return stored(*history_.create(std::move(object)), 201);
+}
+
+Packet ApiServer::change(const Request& request) {
+  const Object* before = history_.now().find(request.kind, request.ns, request.name);
+  if (before == nullptr) return refusal(404, "NotFound");
+  const bool deletes = request.method == Method::Delete;
+  if (!meets(*before, request.body[deletes ? "preconditions" : "metadata"])) {
+    scheduler_.count(deletes ? "delete stopped by its preconditions" : "write stopped by its preconditions");
+    return refusal(409, "Conflict");
+  }
+  if (deletes) {
+    oracle_.on_delete(request, *before);
+    history_.remove(*before);
+    return stored(*before, 200);
+  }
+  Object after = *before;
+  merge_patch(after, request.body);
+  oracle_.on_update(request, *before, after);
+  return stored(history_.update(std::move(after)), 200);
+}
+
+void ApiServer::send(const Wire& wire, Packet packet, Duration extra_delay) {
+  const auto connection = wire.lock();
+  if (!connection) return;
+  packet.arrival = scheduler_.now() + scheduler_.random().between(1ms, 10ms) + extra_delay;
+  connection->packets.push_back(std::move(packet));
+  connection->filled.notify_all();
+}
+
+void ApiServer::watch(const Request& request, const Wire& wire) {
+  const Watch watch{request, wire};
+  send(wire, {200, "", Then::More});
+  const Version from = request.from.value_or(0);
+  if (from < compacted_) {
+    scheduler_.count("watch answered with 410");
+    return deliver(watch, "ERROR", refusal(410, "Expired").bytes, Then::End);
+  }
+  for (Version version = from + 1; version <= history_.version(); ++version)
+    deliver(watch, history_.change(version));
+  watches_.push_back(watch);
+  scheduler_.after(request.watch_length, [this, wire] { end(wire); });
+}
+
+void ApiServer::deliver(const Watch& watch, const Change& change) {
+  if (covers(watch.request, change.object)) deliver(watch, to_string(change.type), change.json, Then::More);
+}
+
+void ApiServer::deliver(const Watch& watch, std::string_view type, std::string_view object, Then then) {
+  if (watch.silent) return;
+  send(watch.wire, {0, fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object), then},
+       watch.request.caller->lag[watch.request.kind]);
+}
+
+void ApiServer::end(const Wire& wire) {
+  const auto connection = wire.lock();
+  if (!connection) return;
+  watches_.remove_if([&](const Watch& watch) {
+    if (watch.wire.lock() != connection || watch.silent) return false;
+    scheduler_.count("bookmark");
+    deliver(watch, "BOOKMARK",
+            fmt::format(R"({{"metadata":{{"resourceVersion":"{}"}}}})", history_.version()), Then::End);
+    return true;
+  });
+}
+
+void ApiServer::silence_watches(const Filter& chosen) {
+  for (Watch& watch : watches_) watch.silent = watch.silent || chosen(watch.request);
+}
+
+void ApiServer::cut_watches(const Filter& chosen) {
+  cut_if([&chosen](const Watch& watch) { return chosen(watch.request); });
+}
+
+void ApiServer::cut_silent_watches() {
+  cut_if([](const Watch& watch) { return watch.silent; });
+}
+
+void ApiServer::cut_if(const std::function<bool(const Watch&)>& chosen) {
+  watches_.remove_if([&](const Watch& watch) {
+    if (!chosen(watch)) return false;
+    send(watch.wire, {0, R"({"type":"DELETED","obj)", Then::Reset});
+    return true;
+  });
+}
+
+}  // namespace claimkeeper::sim

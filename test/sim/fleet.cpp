@@ -1,0 +1,134 @@
+#include "test/sim/fleet.hpp"
+
+#include "controller/manager/manager.hpp"
+#include "controller/volumes/restore.hpp"
+#include "kube/base/text.hpp"
+
+namespace claimkeeper::sim {
+namespace {
+
+Task<> until(Completion<bool>& signal) {
+  co_await signal.wait();
+}
+
+}  // namespace
+
+// Destroying it is a kill: the task goes first, wherever it is.
+struct Fleet::Running {
+  std::unique_ptr<Process> process;
+  std::unique_ptr<Manager> manager;
+  Completion<bool> sigterm;
+  Timer signal_delivery;
+  std::optional<Task<>> task;
+
+  const Caller& caller() const { return *process->caller(); }
+};
+
+Fleet::Fleet(Scheduler& scheduler, const History& history, const Scenario& scenario)
+    : scheduler_(scheduler), history_(history), scenario_(scenario) {}
+
+Fleet::~Fleet() = default;
+
+void Fleet::start(Network& network) {
+  network_ = &network;
+  for (int i = 0; i < scenario_.replicas; ++i) start_replica();
+}
+
+Fleet::Running& Fleet::add(Role role) {
+  Running& running = *running_.emplace_back(std::make_unique<Running>());
+  const std::string identity =
+      fmt::format("{}-{}", role == Role::Restore ? "restore" : "replica", ++started_);
+  running.process = std::make_unique<Process>(scheduler_, *network_, scenario_, Caller{identity, role});
+  return running;
+}
+
+void Fleet::start_replica() {
+  Running& running = add(Role::Controller);
+  Process& process = *running.process;
+  ManagerOptions options{.settings = {.grace_period = scenario_.grace_period},
+                         .identity = Symbol(running.caller().identity),
+                         .leader_election = scenario_.elects(),
+                         .lease = {Symbol("system"), Symbol("claimkeeper")},
+                         .timings = {kLease, kRenewDeadline, kRetryPeriod},
+                         .watch_timeout = scenario_.watch_timeout};
+  running.manager =
+      std::make_unique<Manager>(process, process.client(), process.metrics(), std::move(options));
+  launch(running, running.manager->run_until(until(running.sigterm)));
+}
+
+void Fleet::restore(const Link& claim, const std::string& volume, const std::string& as) {
+  Running& running = add(Role::Restore);
+  launch(running, run_restore(*running.process, claim, volume, as));
+}
+
+Task<> Fleet::run_restore(Process& process, Link claim, std::string volume, std::string as) {
+  const volumes::RestoreRequest request{
+      {Symbol(claim.scope), Symbol(claim.name)}, Symbol(as), Symbol(volume)};
+  try {
+    const volumes::RestoreResult result =
+        co_await volumes::restore(process, process.client(), request, Mode::Act);
+    if (result.outcome != volumes::RestoreResult::Outcome::Restored) co_return;
+  } catch (const std::runtime_error& error) {
+    scheduler_.trace(fmt::format("restore failed: {}", error.what()));
+    scheduler_.count("restore refused or failed");
+    co_return;
+  }
+  scheduler_.count("restore done");
+  for (Version version = history_.version(); version > 0; --version) {
+    const Object* bound = history_.at(version).find(Kind::Volume, "", volume);
+    if (bound != nullptr && bound->phase == Phase::Bound && bound->claim.uid != claim.uid) co_return;
+  }
+  scheduler_.fail(fmt::format("restore reported success, but volume {} was never bound again", volume));
+}
+
+void Fleet::launch(Running& running, Task<> main) {
+  running.task.emplace(supervise(running, std::move(main))).start();
+}
+
+Task<> Fleet::supervise(Running& running, Task<> main) {
+  try {
+    co_await main;
+  } catch (const std::exception& error) {
+    scheduler_.fail(fmt::format("{} died: {}", running.caller().identity, error.what()));
+  }
+  scheduler_.after({}, [this, caller = running.process->caller()] { kill(*caller); });
+}
+
+Process* Fleet::any_replica() {
+  std::vector<Process*> replicas;
+  for (const auto& running : running_) {
+    if (running->manager) replicas.push_back(running->process.get());
+  }
+  return replicas.empty() ? nullptr : scheduler_.random().pick(replicas);
+}
+
+void Fleet::kill(const Caller& caller) {
+  const bool is_replica = caller.role == Role::Controller;
+  const std::string line = caller.identity + " ends";
+  if (std::erase_if(running_, [&caller](const auto& each) { return &each->caller() == &caller; }) == 0)
+    return;
+  scheduler_.trace(line);
+  if (is_replica)
+    scheduler_.after(scheduler_.random().pick<Duration>({10ms, 1s, 20s}), [this] { start_replica(); });
+}
+
+void Fleet::terminate(const Caller& caller) {
+  for (const auto& running : running_) {
+    if (&running->caller() == &caller)
+      running->signal_delivery = running->process->call_after({}, running->sigterm.callback());
+  }
+}
+
+void Fleet::count_reasons() {
+  constexpr std::string_view kLabel = "reason=\"";
+  for (const auto& running : running_) {
+    const std::string page = running->process->metrics().render();
+    for (const std::string_view line : split(page, '\n')) {
+      if (!line.starts_with("claimkeeper_claims") || line.ends_with(" 0")) continue;
+      const std::string_view rest = line.substr(line.find(kLabel) + kLabel.size());
+      scheduler_.count(fmt::format("reason {}", rest.substr(0, rest.find('"'))));
+    }
+  }
+}
+
+}  // namespace claimkeeper::sim

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "test/sim/process.hpp"
+
+namespace claimkeeper::sim {
+
+// The running processes: replicas of the production Manager, which are restarted when they end, and
+// `restore`.
+class Fleet {
+ public:
+  Fleet(Scheduler& scheduler, const History& history, const Scenario& scenario);
+  ~Fleet();
+
+  void start(Network& network);
+  void restore(const Link& claim, const std::string& volume, const std::string& as);
+
+  // Null if no replica runs just now.
+  Process* any_replica();
+  // These do nothing to a process that has ended.
+  void kill(const Caller& caller);
+  void terminate(const Caller& caller);
+
+  // Counts the reasons that the replicas' metrics give for their claims.
+  void count_reasons();
+
+ private:
+  struct Running;
+
+  Running& add(Role role);
+  void start_replica();
+  void launch(Running& running, Task<> main);
+  Task<> supervise(Running& running, Task<> main);
+  Task<> run_restore(Process& process, Link claim, std::string volume, std::string as);
+
+  Scheduler& scheduler_;
+  const History& history_;
+  const Scenario& scenario_;
+  Network* network_ = nullptr;
+  int started_ = 0;
+  std::vector<std::unique_ptr<Running>> running_;
+};
+
+}  // namespace claimkeeper::sim

@@ -1,0 +1,73 @@
+#include "test/sim/history.hpp"
+
+#include <tuple>
+
+namespace claimkeeper::sim {
+
+const Object* State::find(Kind kind, std::string_view ns, std::string_view name) const {
+  for (const Object* each : (*this)[kind]) {
+    if (each->name == name && each->ns == ns) return each;
+  }
+  return nullptr;
+}
+
+const Object* State::find(const Object& object) const {
+  const Object* found = find(object.kind, object.ns, object.name);
+  return found != nullptr && found->uid == object.uid ? found : nullptr;
+}
+
+std::string_view to_string(Change::Type type) {
+  constexpr std::array kNames{"ADDED", "MODIFIED", "DELETED"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+History::History(Scheduler& scheduler) : scheduler_(scheduler) {
+  Change& nothing = changes_.emplace_back(Change{.object = {Kind::Event}});
+  for (std::size_t kind = 0; kind < kKindCount; ++kind)
+    nothing.state.use(static_cast<Kind>(kind), nothing.of_its_kind);
+}
+
+const Object* History::create(Object object) {
+  if (now().find(object.kind, object.ns, object.name) != nullptr) return nullptr;
+  object.uid = "u" + std::to_string(version() + 1);
+  if (object.kind == Kind::Claim) object.finalizer = kClaimProtection;
+  if (object.kind == Kind::Pod) object.finalizer = kRunning;
+  return &commit(Change::Type::Added, std::move(object));
+}
+
+const Object& History::update(Object object) {
+  const Object* stored = now().find(object);
+  if (stored == nullptr || stored->version != object.version)
+    throw std::logic_error("the model wrote a stale object");
+  if (*stored == object) return *stored;
+  if (object.deleting && object.finalizer.empty()) return commit(Change::Type::Deleted, *stored);
+  return commit(Change::Type::Modified, std::move(object));
+}
+
+void History::remove(Object object) {
+  object.deleting = true;
+  update(std::move(object));
+}
+
+const Object& History::commit(Change::Type type, Object object) {
+  object.version = version() + 1;
+  const Kind kind = object.kind;
+  std::string json = serialize(object);
+  Change& change = changes_.emplace_back(
+      Change{type, scheduler_.now(), std::move(object), std::move(json), now()[kind], now()});
+
+  Objects& objects = change.of_its_kind;
+  auto place = std::lower_bound(
+      objects.begin(), objects.end(), &change.object,
+      [](const Object* a, const Object* b) { return std::tie(a->ns, a->name) < std::tie(b->ns, b->name); });
+  if (type != Change::Type::Added) place = objects.erase(place);
+  if (type != Change::Type::Deleted) objects.insert(place, &change.object);
+  change.state.use(kind, objects);
+
+  if (kind != Kind::Lease) last_change_ = scheduler_.now();
+  scheduler_.trace(fmt::format("  {} {} {}", to_string(type), name_of(kind).kind, change.json));
+  for (const auto& follower : followers_) follower(change);
+  return change.object;
+}
+
+}  // namespace claimkeeper::sim

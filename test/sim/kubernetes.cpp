@@ -1,0 +1,151 @@
+#include "test/sim/kubernetes.hpp"
+
+namespace claimkeeper::sim {
+namespace {
+
+void drop_finalizer(Object& object) {
+  object.finalizer.clear();
+}
+
+Link link_to(const Object& set) {
+  return {"StatefulSet", set.name, set.uid};
+}
+
+}  // namespace
+
+Kubernetes::Kubernetes(Scheduler& scheduler, History& history, Duration longest_delay)
+    : scheduler_(scheduler), history_(history), longest_delay_(longest_delay) {
+  history.subscribe([this](const Change& change) {
+    if (change.object.kind != Kind::Lease) wake();
+  });
+}
+
+void Kubernetes::wake() {
+  if (std::exchange(awake_, true)) return;
+  scheduler_.after(scheduler_.random().between(1ms, longest_delay_), [this] { step(); });
+}
+
+// Consequences come before their causes here, so that each takes another step.
+void Kubernetes::step() {
+  awake_ = false;
+  each(Kind::Volume, &Kubernetes::sync_volume);
+  each(Kind::Claim, &Kubernetes::sync_claim);
+  each(Kind::Pod, &Kubernetes::sync_pod);
+  each(Kind::Set, &Kubernetes::sync_set);
+}
+
+void Kubernetes::each(Kind kind, void (Kubernetes::*sync)(const Object&)) {
+  for (const Object* listed : history_.now()[kind]) {
+    if (const Object* object = history_.now().find(*listed)) (this->*sync)(*object);
+  }
+}
+
+void Kubernetes::sync_pod(const Object& pod) {
+  if (pod.deleting) {
+    history_.edit(pod, drop_finalizer);
+  } else if (pod.owner && pod.owner->scope == "StatefulSet") {
+    const Object* set = history_.now().find(Kind::Set, pod.ns, pod.owner->name);
+    const bool stays = set != nullptr && pod.owned_by(*set) &&
+                       (set->finalizer == kOrphan || set->wants_ordinal(ordinal_of(pod.name)));
+    if (!stays) history_.remove(pod);
+  }
+}
+
+void Kubernetes::sync_set(const Object& set) {
+  if (set.deleting) return finalize_set(set);
+  for (const Object* pod : history_.now()[Kind::Pod]) {
+    if (pod->ns == set.ns && !pod->owner && stem_of(pod->name) == set.name) {
+      history_.edit(*pod, [&set](Object& it) { it.owner = link_to(set); });
+    }
+  }
+  for (int i = 0; i < set.replicas; ++i) sync_replica(set, set.first_ordinal + i);
+}
+
+void Kubernetes::sync_replica(const Object& set, int ordinal) {
+  const std::string pod_name = set.name + "-" + std::to_string(ordinal);
+  if (history_.now().find(Kind::Pod, set.ns, pod_name) != nullptr) return;
+  Object pod{.kind = Kind::Pod, .ns = set.ns, .name = pod_name, .owner = link_to(set)};
+  for (const std::string& each : set.templates) {
+    const std::string& name = pod.uses.emplace_back(claim_name(each, set.name, ordinal));
+    if (const Object* existing = history_.now().find(Kind::Claim, set.ns, name)) {
+      if (existing->deleting) return;
+      continue;
+    }
+    Object claim{.kind = Kind::Claim,
+                 .ns = set.ns,
+                 .name = name,
+                 .labels = set.template_labels,
+                 .storage_class = set.storage_class};
+    claim.labels[key::kApp] = set.name;
+    history_.create(std::move(claim));
+  }
+  if (!set.blocked_by_quota) history_.create(std::move(pod));
+}
+
+void Kubernetes::finalize_set(const Object& set) {
+  bool has_pods = false;
+  for (const Object* pod : history_.now()[Kind::Pod]) {
+    if (!pod->owned_by(set)) continue;
+    has_pods = true;
+    if (set.finalizer == kOrphan) history_.edit(*pod, [](Object& it) { it.owner.reset(); });
+  }
+  if (!has_pods) history_.edit(set, drop_finalizer);
+}
+
+void Kubernetes::sync_claim(const Object& claim) {
+  if (claim.deleting) {
+    const auto uses_it = [&claim](const Object& pod) { return pod.names_in_use(claim.name); };
+    if (!history_.now().any(Kind::Pod, claim.ns, uses_it)) history_.edit(claim, drop_finalizer);
+  } else if (claim.phase == Phase::Pending && claim.cloned_from.empty()) {
+    bind(claim);  // Clones wait for a first pod, for ever.
+  }
+}
+
+void Kubernetes::bind(const Object& claim) {
+  const Link reservation{claim.ns, claim.name, ""};
+  const Object* volume = nullptr;
+  for (const Object* each : history_.now()[Kind::Volume]) {
+    if (each->claim == reservation && (claim.volume.empty() || claim.volume == each->name)) volume = each;
+  }
+  if (volume == nullptr && !claim.volume.empty()) return;
+
+  const auto attach = [&](Object& it) {
+    it.claim = {claim.ns, claim.name, claim.uid};
+    it.phase = Phase::Bound;
+    it.phase_since = scheduler_.now();
+  };
+  if (volume != nullptr) {
+    volume = &history_.edit(*volume, attach);
+  } else {
+    const Object& its_class = *history_.now().find(Kind::Class, "", claim.storage_class);
+    Object fresh{.kind = Kind::Volume,
+                 .name = "pv-" + claim.uid,
+                 .annotations = {{key::kProvisionedBy, its_class.provisioner}},
+                 .storage_class = its_class.name,
+                 .reclaim = its_class.reclaim};
+    attach(fresh);
+    volume = history_.create(std::move(fresh));
+  }
+  history_.edit(claim, [volume](Object& it) {
+    if (it.volume.empty()) it.annotations[key::kBoundByController] = "yes";
+    it.volume = volume->name;
+    it.phase = Phase::Bound;
+  });
+}
+
+void Kubernetes::sync_volume(const Object& volume) {
+  const Object* claim = history_.now().find(Kind::Claim, volume.claim.scope, volume.claim.name);
+  Phase phase = claim != nullptr && claim->uid == volume.claim.uid ? Phase::Bound : Phase::Released;
+  if (volume.claim.uid.empty()) phase = Phase::Available;
+
+  if (phase != volume.phase) {
+    history_.edit(volume, [&](Object& it) {
+      it.phase = phase;
+      it.phase_since = scheduler_.now();
+    });
+  } else if (phase == Phase::Released && volume.reclaim == Reclaim::Delete) {
+    history_.remove(volume);
+  }
+}
+
+}  // namespace claimkeeper::sim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "test/sim/history.hpp"
+
+namespace claimkeeper::sim {
+
+// Kubernetes' own controllers: StatefulSets, garbage collection, the kubelet, claim protection, the binder
+// and a provisioner. Each acts on the true state, a random while after it changes.
+class Kubernetes {
+ public:
+  Kubernetes(Scheduler& scheduler, History& history, Duration longest_delay);
+
+ private:
+  void wake();
+  void step();
+  // For each object as it is when its turn comes.
+  void each(Kind kind, void (Kubernetes::*sync)(const Object&));
+
+  void sync_pod(const Object& pod);
+  void sync_set(const Object& set);
+  void sync_replica(const Object& set, int ordinal);
+  void finalize_set(const Object& set);
+  void sync_claim(const Object& claim);
+  void bind(const Object& claim);
+  void sync_volume(const Object& volume);
+
+  Scheduler& scheduler_;
+  History& history_;
+  Duration longest_delay_;
+  bool awake_ = false;
+};
+
+}  // namespace claimkeeper::sim

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/base/json.hpp"
+#include "test/sim/scheduler.hpp"
+
+// The model's API objects. They share no code with the product's, and meet them only as JSON.
+namespace claimkeeper::sim {
+
+enum class Kind {
+  Namespace,
+  Class,
+  Volume,
+  Claim,
+  Pod,
+  Set,
+  Deployment,
+  DaemonSet,
+  CronJob,
+  Job,
+  Snapshot,
+  Lease,
+  Event
+};
+struct KindName {
+  std::string_view kind;
+  std::string_view plural;
+};
+inline constexpr std::size_t kKindCount = 13;
+const KindName& name_of(Kind kind);
+Kind kind_with_plural(std::string_view plural);
+
+namespace key {
+inline constexpr const char* kDeleteDangling = "openebs.io/delete-dangling-pvc";
+inline constexpr const char* kWhenScaled = "claimkeeper.io/when-scaled";
+inline constexpr const char* kWhenDeleted = "claimkeeper.io/when-deleted";
+inline constexpr const char* kWhenScaledToZero = "claimkeeper.io/when-scaled-to-zero";
+inline constexpr const char* kWithSnapshots = "claimkeeper.io/with-snapshots";
+inline constexpr const char* kGracePeriod = "claimkeeper.io/grace-period";
+inline constexpr const char* kKeep = "claimkeeper.io/keep";
+inline constexpr const char* kPaused = "claimkeeper.io/paused";
+inline constexpr const char* kUndoWindow = "claimkeeper.io/undo-window";
+inline constexpr const char* kRetainedVolume = "claimkeeper.io/retained-volume";
+inline constexpr const char* kTypo = "claimkeeper.io/when-scald";
+inline constexpr const char* kRecord = "claimkeeper.io/record";
+inline constexpr const char* kUndo = "claimkeeper.io/undo";
+inline constexpr const char* kSparedAt = "claimkeeper.io/spared-at";
+// Every class names it in its parameter sts-pvc-selector.
+inline constexpr const char* kMarker = "managed";
+// The one label of every set's selector. Its value is the set's name.
+inline constexpr const char* kApp = "app";
+inline constexpr const char* kVeleroRestore = "velero.io/restore-name";
+inline constexpr const char* kBoundByController = "pv.kubernetes.io/bound-by-controller";
+inline constexpr const char* kProvisionedBy = "pv.kubernetes.io/provisioned-by";
+}  // namespace key
+
+inline constexpr const char* kProvisionerInScope = "openebs.io/local";
+inline constexpr const char* kClaimProtection = "kubernetes.io/pvc-protection";
+// Stands for a pod's termination grace period.
+inline constexpr const char* kRunning = "model/running";
+inline constexpr const char* kOrphan = "orphan";
+inline constexpr const char* kForeground = "foregroundDeletion";
+
+using Version = int;
+using Strings = std::map<std::string, std::string, std::less<>>;
+enum class Reclaim { Retain, Delete };
+enum class Phase { Pending, Available, Bound, Released };
+
+struct Link {
+  // An owner's kind, or a claim's namespace.
+  std::string scope;
+  std::string name;
+  std::string uid;
+
+  bool operator==(const Link&) const = default;
+};
+
+// One shape for every kind: each uses the fields that it has.
+struct Object {
+  Kind kind;
+  std::string ns;
+  std::string name;
+  std::string uid;
+  Version version = 0;
+  Strings labels;
+  Strings annotations;
+  // At most one, and the owner is a controller.
+  std::string finalizer;
+  std::optional<Link> owner;
+  bool deleting = false;
+
+  // Set.
+  int first_ordinal = 0;
+  int replicas = 0;
+  std::vector<std::string> templates;
+  Strings template_labels;
+  bool blocked_by_quota = false;
+  // Pod, workload and snapshot: the claims that it names.
+  std::vector<std::string> uses;
+  // Claim, volume, and a set's templates.
+  std::string storage_class;
+  Phase phase = Phase::Pending;
+  // Claim.
+  std::string volume;
+  std::string cloned_from;
+  // Volume and class.
+  Reclaim reclaim = Reclaim::Delete;
+  // Volume.
+  Link claim;
+  Time phase_since{};
+  // Class.
+  std::string provisioner;
+  // Lease.
+  Json lease;
+
+  bool operator==(const Object&) const = default;
+
+  // The label, else the annotation, else nothing.
+  std::string_view setting(std::string_view key) const;
+  bool has(std::string_view key) const { return !setting(key).empty(); }
+  bool names_in_use(std::string_view claim_name) const;
+  bool owned_by(const Object& other) const { return owner && owner->uid == other.uid; }
+  bool wants_ordinal(int ordinal) const {
+    return !deleting && ordinal >= first_ordinal && ordinal < first_ordinal + replicas;
+  }
+  std::string str() const;
+};
+
+std::string serialize(const Object& object);
+// For the kinds that claimkeeper writes: claims, volumes and the Lease. Absent fields stay as they are.
+void merge_patch(Object& object, const Json& patch);
+
+// Of a name that ends in "-N". The model has no ordinal beyond 9.
+int ordinal_of(std::string_view name);
+std::string_view stem_of(std::string_view name);
+std::string claim_name(std::string_view claim_template, std::string_view set, int ordinal);
+
+}  // namespace claimkeeper::sim

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "kube/client/transport.hpp"
+#include "test/sim/object.hpp"
+
+namespace claimkeeper::sim {
+
+enum class Role { Controller, Restore };
+
+// A read of the current state, as its process received it.
+struct LiveRead {
+  Kind kind;
+  // The namespace listed, or the name of the Namespace read.
+  std::string ns;
+  Version version;
+  Time asked;
+  Time answered;
+};
+
+// One process, as the server and the oracle know it. Its requests may outlive it.
+struct Caller {
+  std::string identity;
+  Role role;
+  std::vector<LiveRead> live_reads;
+  // How far each of its watches is behind.
+  std::map<Kind, Duration> lag;
+};
+
+struct Request {
+  std::shared_ptr<Caller> caller;
+  Time sent;
+  // How many of the caller's live reads had been answered by then.
+  std::size_t reads_before;
+
+  kube::Method method;
+  Kind kind;
+  std::string ns;
+  std::string name;
+  // None: the current state.
+  std::optional<Version> from;
+  // Zero unless it is a watch.
+  Duration watch_length{};
+  Json body;
+
+  bool is_write() const { return method != kube::Method::Get; }
+  bool is_watch() const { return watch_length > Duration::zero(); }
+};
+
+}  // namespace claimkeeper::sim

@@ -1,0 +1,103 @@
+// SIM_FIRST_SEED (1) and SIM_SEEDS choose the seeds. SIM_REPLAY=SEED runs that one alone, with a trace.
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "kube/base/text.hpp"
+#include "test/sim/episode.hpp"
+#include "test/sim/weather.hpp"
+#include "test/support/catch.hpp"
+
+namespace claimkeeper::sim {
+namespace {
+
+// Enough seeds for every common thing to happen, and for every rare one.
+constexpr std::uint64_t kShortRun = 150;
+constexpr std::uint64_t kFullRun = 2000;
+constexpr std::uint64_t kSeedsScraped = 400;
+
+std::optional<std::uint64_t> number_from(const char* variable) {
+  const char* text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): there is one thread
+  if (text == nullptr) return std::nullopt;
+  const std::optional<std::int64_t> number = parse_integer(text);
+  if (!number || *number < 1)
+    throw std::invalid_argument(fmt::format("{} must be a number above 0, not {}", variable, quote(text)));
+  return static_cast<std::uint64_t>(*number);
+}
+
+void require_no_violation(std::uint64_t seed, const Result& result) {
+  if (result.violation.empty()) return;
+  // Not through Catch2, which would wrap the command.
+  fmt::print("seed {}: {}\nreplay: SIM_REPLAY={} {} '[promises]'\n", seed, result.violation, seed,
+             std::filesystem::read_symlink("/proc/self/exe").string());
+  FAIL("a promise was broken");
+}
+
+std::vector<std::string> expected_in(std::uint64_t seeds) {
+  std::vector<std::string> expected;
+  if (seeds < kShortRun) return expected;
+  expected = {"claim deleted",
+              "reason ScaledDown",
+              "reason ScaledToZero",
+              "reason SetDeleted",
+              "reason Wanted",
+              "reason InUse",
+              "reason Protected",
+              "reason Imported",
+              "reason PolicyRetain",
+              "reason Paused",
+              "reason GracePeriod",
+              "reason OutOfScope",
+              "event DeletionCancelled",
+              "event VolumeExpired",
+              "event VolumeReverted",
+              "delete stopped by its preconditions",
+              "watch answered with 410",
+              "lease taken over",
+              "restore done"};
+  for (int fault = 0; fault < kFaultCount; ++fault) expected.push_back(to_string(static_cast<Fault>(fault)));
+  if (seeds < kFullRun) return expected;
+  expected.insert(expected.end(),
+                  {"reason Terminating", "reason ForeignOwner", "reason TakenOver", "reason Orphaned",
+                   "reason Unattributed", "reason InvalidPolicy", "reason PodsRemain", "reason Referenced",
+                   "reason HasSnapshots", "claim spared", "retained volume freed",
+                   "restore refused or failed", "lease released", "bookmark"});
+  return expected;
+}
+
+TEST_CASE("the promises hold in every episode", "[promises]") {
+  if (const auto seed = number_from("SIM_REPLAY"))
+    return require_no_violation(*seed, run_episode(*seed, {.prints_trace = true}));
+
+  const std::uint64_t first = number_from("SIM_FIRST_SEED").value_or(1);
+  const std::uint64_t seeds = number_from("SIM_SEEDS").value_or(SIM_IS_SANITIZED ? kShortRun : kFullRun);
+  Counts totals;
+  for (std::uint64_t i = 0; i < seeds; ++i) {
+    const Result result = run_episode(first + i, {.counts_reasons = i < kSeedsScraped});
+    require_no_violation(first + i, result);
+    for (const auto& [what, count] : result.counts) totals[what] += count;
+  }
+
+  fmt::print("{} seeds from {} broke no promise\n", seeds, first);
+  for (const auto& [what, count] : totals) fmt::print("{:>10} {}\n", count, what);
+  for (const std::string& what : expected_in(seeds)) {
+    INFO(what);
+    CHECK(totals[what] > 0);
+  }
+}
+
+TEST_CASE("a seed replays exactly", "[replay]") {
+  std::vector<Result> first_runs;
+  for (std::uint64_t seed = 1; seed <= 25; ++seed)
+    first_runs.push_back(run_episode(seed, {.counts_reasons = true}));
+  // Backwards, so that each finds another heap, and any order that depends on an address shows.
+  for (std::uint64_t seed = first_runs.size(); seed > 0; --seed) {
+    INFO("seed " << seed);
+    CHECK(run_episode(seed, {}).digest == first_runs[seed - 1].digest);
+  }
+  CHECK(first_runs[0].digest != first_runs[1].digest);
+}
+
+}  // namespace
+}  // namespace claimkeeper::sim

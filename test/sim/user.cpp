@@ -1,0 +1,277 @@
+#include "test/sim/user.hpp"
+
+namespace claimkeeper::sim {
+namespace {
+
+constexpr const char* kClass = "local";
+constexpr const char* kClassOutOfScope = "cloud";
+constexpr int kMostReplicas = 3;
+
+std::string seconds(Duration duration) {
+  return fmt::format("{}s", duration / 1s);
+}
+
+}  // namespace
+
+// Each episode's user has only some of the habits, so that those meet each other more often.
+User::User(Scheduler& scheduler, History& history, const Scenario& scenario, Fleet& fleet)
+    : scheduler_(scheduler),
+      random_(scheduler.random()),
+      history_(history),
+      scenario_(scenario),
+      fleet_(fleet) {
+  const std::vector<Habit> all{
+      {"scale", 6, &User::scale},
+      {"create a set", 2, &User::create_set},
+      {"shift ordinals", 1, &User::shift_ordinals},
+      {"delete a set", 3, &User::delete_set},
+      {"re-create a set", 2, &User::recreate_set},
+      {"change policy", 3, &User::change_policy},
+      {"keep", 1, &User::toggle_keep},
+      {"pause", 1, &User::toggle_pause},
+      {"foreign pod", 2, &User::toggle_foreign_pod},
+      {"reference or snapshot", 2, &User::toggle_reference},
+      {"delete a pod", 1, &User::delete_pod},
+      {"delete a claim", 1, &User::delete_claim},
+      {"seed a claim", 1, &User::seed_claim},
+      {"copy a claim", 1, &User::copy_claim},
+      {"restore", 2, &User::restore},
+  };
+  for (const Habit& habit : all) {
+    if (habits_.empty() || random_.chance(0.6))
+      habits_.insert(habits_.end(), static_cast<std::size_t>(habit.weight), habit);
+  }
+}
+
+void User::install() {
+  for (const std::string& name : scenario_.namespaces)
+    history_.create({.kind = Kind::Namespace, .name = name});
+  Object local{
+      .kind = Kind::Class, .name = kClass, .reclaim = scenario_.reclaim, .provisioner = kProvisionerInScope};
+  if (random_.chance(0.85)) local.annotations[key::kDeleteDangling] = "true";
+  if (random_.chance(0.4)) local.annotations[key::kWhenScaledToZero] = "delete";
+  if (scenario_.undo_window > 0s) local.annotations[key::kUndoWindow] = seconds(scenario_.undo_window);
+  if (scenario_.frees_retained_volumes) local.annotations[key::kRetainedVolume] = "delete";
+  history_.create(local);
+  history_.create({.kind = Kind::Class,
+                   .name = kClassOutOfScope,
+                   .annotations = local.annotations,
+                   .provisioner = "other.test"});
+  create_set();
+}
+
+void User::act() {
+  const Habit habit = random_.pick(habits_);
+  const Version before = history_.version();
+  scheduler_.trace(fmt::format("user: {}", habit.name));
+  (this->*habit.act)();
+  if (history_.version() == before && history_.now()[Kind::Set].empty() && random_.chance(0.3)) create_set();
+}
+
+const Object* User::any(Kind kind) {
+  const Objects& all = history_.now()[kind];
+  return all.empty() ? nullptr : random_.pick(all);
+}
+
+const std::string& User::any_namespace() {
+  return scenario_.namespaces.at(static_cast<std::size_t>(random_.below(scenario_.namespaces.size())));
+}
+
+std::string User::any_claim_name() {
+  return claim_name("data", "db", random_.below(kMostReplicas + 1));
+}
+
+void User::relabel(Strings& labels) {
+  if (!labels.empty() && random_.chance(0.3)) {
+    const auto chosen = std::next(labels.begin(), random_.below(labels.size()));
+    const bool fixed = chosen->first == key::kUndoWindow || chosen->first == key::kRetainedVolume;
+    if (!fixed) labels.erase(chosen);
+  } else if (random_.chance(0.05)) {
+    labels[key::kTypo] = "delete";
+  } else if (random_.chance(0.3)) {
+    labels[key::kDeleteDangling] = random_.pick({"true", "false"});
+  } else {
+    const char* name = random_.pick({key::kWhenScaled, key::kWhenDeleted, key::kWhenDeleted,
+                                     key::kWhenScaledToZero, key::kWithSnapshots});
+    labels[name] = random_.pick({"delete", "retain"});
+  }
+}
+
+void User::toggle(const Object* object, const char* key) {
+  if (object == nullptr) return;
+  history_.edit(*object, [key](Object& it) {
+    if (it.labels.erase(key) + it.annotations.erase(key) == 0) it.labels[key] = "true";
+  });
+}
+
+// data-x-db-0 fits both "db" with the template data-x and "x-db" with the template data.
+void User::create_set() {
+  Object set{.kind = Kind::Set,
+             .ns = any_namespace(),
+             .name = random_.chance(0.75) ? "db" : "x-db",
+             .templates = {"data"}};
+  if (set.name == "db" && random_.chance(0.2)) set.templates.emplace_back("data-x");
+  set.replicas = 1 + random_.below(kMostReplicas);
+  set.storage_class = random_.chance(0.95) ? kClass : kClassOutOfScope;
+  set.blocked_by_quota = random_.chance(0.25);
+  if (random_.chance(0.25)) relabel(set.labels);
+  if (random_.chance(0.1)) set.labels[key::kGracePeriod] = "30s";
+  if (random_.chance(0.1)) relabel(set.template_labels);
+  if (random_.chance(0.05)) set.template_labels[key::kGracePeriod] = "15s";
+  if (random_.chance(0.2)) set.template_labels[key::kMarker] = "true";
+  history_.create(std::move(set));
+}
+
+void User::scale() {
+  if (const Object* set = any(Kind::Set)) {
+    history_.edit(*set, [this](Object& it) {
+      it.replicas = (it.replicas + 1 + random_.below(kMostReplicas)) % (kMostReplicas + 1);
+    });
+  }
+}
+
+void User::shift_ordinals() {
+  if (const Object* set = any(Kind::Set))
+    history_.edit(*set, [](Object& it) { it.first_ordinal = 1 - it.first_ordinal; });
+}
+
+void User::delete_set() {
+  const Object* set = any(Kind::Set);
+  if (set == nullptr || set->deleting) return;
+  history_.edit(*set, [this](Object& it) {
+    it.finalizer = random_.pick({"", "", kForeground, kOrphan});
+    it.deleting = true;
+  });
+}
+
+void User::recreate_set() {
+  delete_set();
+  create_set();
+}
+
+void User::change_policy() {
+  const Kind kind = random_.pick({Kind::Set, Kind::Set, Kind::Set, Kind::Claim, Kind::Class});
+  if (const Object* object = any(kind)) {
+    history_.edit(*object, [&](Object& it) { relabel(kind == Kind::Class ? it.annotations : it.labels); });
+  }
+}
+
+void User::toggle_keep() {
+  toggle(any(random_.pick({Kind::Claim, Kind::Set, Kind::Volume})), key::kKeep);
+}
+
+void User::toggle_pause() {
+  toggle(random_.chance(0.5) ? any(Kind::Namespace) : history_.now().find(Kind::Class, "", kClass),
+         key::kPaused);
+}
+
+void User::start_foreign_pod(const std::string& ns, const std::string& claim) {
+  Object pod{.kind = Kind::Pod, .ns = ns, .name = "visitor", .uses = {claim}};
+  if (random_.chance(0.7))
+    pod.owner = Link{random_.pick({"ReplicaSet", "ReplicaSet", "Job"}), "visitor", "elsewhere"};
+  const Object* started = history_.create(std::move(pod));
+  if (started == nullptr || random_.chance(0.2)) return;
+  scheduler_.after(random_.between(10ms, 15s), [this, started] {
+    if (const Object* still = history_.now().find(*started)) history_.remove(*still);
+  });
+}
+
+void User::toggle_foreign_pod() {
+  const std::string& ns = any_namespace();
+  if (const Object* pod = history_.now().find(Kind::Pod, ns, "visitor")) return history_.remove(*pod);
+  start_foreign_pod(ns, any_claim_name());
+}
+
+void User::toggle_reference() {
+  const std::vector<Kind> kinds{Kind::Deployment, Kind::DaemonSet, Kind::CronJob, Kind::Job,
+                                Kind::Snapshot,   Kind::Snapshot,  Kind::Claim};
+  const std::string& ns = any_namespace();
+  for (const Kind kind : kinds) {
+    if (const Object* old = history_.now().find(kind, ns, "referrer")) return history_.remove(*old);
+  }
+  Object referrer{.kind = random_.pick(kinds), .ns = ns, .name = "referrer", .storage_class = kClass};
+  (referrer.kind == Kind::Claim ? referrer.cloned_from : referrer.uses.emplace_back()) = any_claim_name();
+  history_.create(std::move(referrer));
+}
+
+void User::delete_pod() {
+  if (const Object* pod = any(Kind::Pod)) history_.remove(*pod);
+}
+
+void User::delete_claim() {
+  if (const Object* claim = any(Kind::Claim)) history_.remove(*claim);
+}
+
+void User::seed_claim() {
+  Object claim{.kind = Kind::Claim, .ns = any_namespace(), .name = any_claim_name(), .storage_class = kClass};
+  if (history_.now().find(claim.kind, claim.ns, claim.name) != nullptr) return;
+  if (random_.chance(0.7)) claim.labels[key::kApp] = "db";
+  if (random_.chance(0.3)) claim.labels[key::kMarker] = "true";
+  if (random_.chance(0.1)) claim.owner = Link{"Deployment", "operator", "elsewhere"};
+  if (random_.chance(0.15)) claim.labels[key::kVeleroRestore] = "nightly";
+  if (random_.chance(0.1)) claim.cloned_from = "golden";
+  if (random_.chance(0.4)) {
+    const Object* volume = history_.create({.kind = Kind::Volume,
+                                            .name = fmt::format("static-{}", history_.version()),
+                                            .storage_class = kClass,
+                                            .phase = Phase::Available,
+                                            .reclaim = Reclaim::Retain,
+                                            .claim = {claim.ns, claim.name, ""}});
+    if (random_.chance(0.5)) claim.volume = volume->name;
+  }
+  history_.create(std::move(claim));
+}
+
+// As a backup tool does: an earlier state of a claim, record and all, under a new UID.
+void User::copy_claim() {
+  const State& backup =
+      history_.at(history_.version() - random_.below(static_cast<std::size_t>(history_.version())));
+  for (const Object* old : backup[Kind::Claim]) {
+    Object copy{.kind = Kind::Claim,
+                .ns = any_namespace(),
+                .name = old->name,
+                .labels = old->labels,
+                .annotations = old->annotations,
+                .storage_class = old->storage_class};
+    copy.annotations.erase(key::kBoundByController);
+    history_.create(std::move(copy));
+  }
+}
+
+void User::restore() {
+  for (const Object* volume : history_.now()[Kind::Volume]) {
+    if (volume->has(key::kUndo) && random_.chance(0.7)) return restore(*volume);
+  }
+}
+
+void User::restore(const Object& volume) {
+  const Json note = Json::parse(volume.setting(key::kUndo));
+  const Json& claim = note["claim"];
+  fleet_.restore({claim["namespace"].text(), claim["name"].text(), claim["uid"].text()}, volume.name,
+                 random_.chance(0.7) ? "" : "rescued");
+}
+
+void User::want_again(const Object& claim) {
+  const Object* set = history_.now().find(Kind::Set, claim.ns, claim.setting(key::kApp));
+  if (set == nullptr) return create_set();
+  history_.edit(*set, [&claim](Object& it) {
+    it.first_ordinal = 0;
+    it.replicas = std::min(ordinal_of(claim.name), kMostReplicas) + 1;
+  });
+}
+
+void User::race(const Request& request) {
+  scheduler_.trace("user: race");
+  const Object* claim = history_.now().find(Kind::Claim, request.ns, request.name);
+  if (const Object* volume = history_.now().find(Kind::Volume, "", request.name)) {
+    if (volume->has(key::kUndo) && volume->phase == Phase::Released) return restore(*volume);
+    claim = history_.now().find(Kind::Claim, volume->claim.scope, volume->claim.name);
+  }
+  if (claim == nullptr) return act();
+  if (random_.chance(0.6)) return want_again(*claim);
+  if (random_.chance(0.5)) return toggle(claim, key::kKeep);
+  if (random_.chance(0.5)) return start_foreign_pod(claim->ns, claim->name);
+  history_.remove(*claim);
+}
+
+}  // namespace claimkeeper::sim
