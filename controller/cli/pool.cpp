@@ -17,6 +17,14 @@ Task<> load_storage(Session& session, Cluster& cluster) {
   co_await lists.load();
 }
 
+// Kubernetes passes a class's mount options on only to volumes that a provisioner makes.
+Task<> create_volume(kube::Client& client, Json volume) {
+  const Key name = cluster_key(Symbol(volume["spec"]["storageClassName"].text()));
+  const Json pool = co_await client.get_whole(kube::StorageClass::kResource, name);
+  volume.at("spec").at("mountOptions") = pool["mountOptions"];
+  co_await client.create(Volume::kResource, volume);
+}
+
 std::string describe(const Registration& registration, const Cluster& cluster, Mode mode) {
   if (registration.step == Registration::Step::AlreadyFree) {
     return fmt::format("{} is already in the pool and free, as volume {} ({})", registration.share.str(),
@@ -62,7 +70,7 @@ Task<Exit> pool_add_command(Session& session) {
   const std::vector<Registration> registrations = disks::plan_registrations(session.invocation.pool, cluster);
   for (const Registration& registration : registrations) {
     if (mode == Mode::Act && registration.step == Registration::Step::Create) {
-      co_await session.client().create(Volume::kResource, registration.body);
+      co_await create_volume(session.client(), registration.body);
     } else if (mode == Mode::Act && registration.step == Registration::Step::Reuse) {
       co_await session.client().patch(Volume::kResource, cluster.volumes.named(registration.volume)->meta,
                                       registration.body);

@@ -41,12 +41,12 @@ const kube::StorageClass& choose_pool(const Symbol& name, const Cluster& cluster
 }
 
 Json new_volume(const Symbol& name, const Share& share, Bytes size, const kube::StorageClass& pool) {
-  Json spec = Json::object(
-      {{"capacity", Json::object({{"storage", format_quantity(size)}})},
-       {"accessModes", Json::array({"ReadWriteMany", "ReadWriteOnce", "ReadOnlyMany", "ReadWriteOncePod"})},
-       {"persistentVolumeReclaimPolicy", "Retain"},
-       {"storageClassName", pool.meta.name},
-       {"nfs", Json::object({{"server", share.server}, {"path", share.path}})}});
+  Json spec = Json::object({{"capacity", Json::object({{"storage", format_quantity(size)}})},
+                            // The API server allows ReadWriteOncePod only on its own.
+                            {"accessModes", Json::array({"ReadWriteMany", "ReadWriteOnce", "ReadOnlyMany"})},
+                            {"persistentVolumeReclaimPolicy", "Retain"},
+                            {"storageClassName", pool.meta.name},
+                            {"nfs", Json::object({{"server", share.server}, {"path", share.path}})}});
   return Json::object({{"metadata", Json::object({{"name", name}})}, {"spec", std::move(spec)}});
 }
 
@@ -92,16 +92,18 @@ ShareState share_state(const Volume& volume) {
   return released && !volume.claim.uid.empty() ? ShareState::Released : ShareState::Bound;
 }
 
-bool has_share_for(const kube::Claim& claim, const Cluster& cluster) {
+bool has_share_for(const kube::Claim& claim, const Symbol& access_mode, const Cluster& cluster) {
   // A free share under its class, and a taken one under its claim.
   const auto& shares = cluster.volumes.index([](const Volume& volume) {
     return std::vector<Symbol>{share_state(volume) == ShareState::Free ? volume.storage_class
                                                                        : volume.claim.uid};
   });
   const auto free = shares.find({}, claim.storage_class);
-  return !shares.find({}, claim.meta.uid).empty() ||
-         std::any_of(free.begin(), free.end(),
-                     [&claim](const auto& share) { return share.object->capacity >= claim.requested; });
+  const auto fits = [&](const auto& share) {
+    return share.object->capacity >= claim.requested &&
+           (access_mode.empty() || share.object->access_modes.contains(access_mode));
+  };
+  return !shares.find({}, claim.meta.uid).empty() || std::any_of(free.begin(), free.end(), fits);
 }
 
 Share Share::parse(std::string_view text) {

@@ -13,8 +13,8 @@ std::string_view to_string(ShareState state);
 // A reserved share counts as bound.
 ShareState share_state(const kube::Volume& volume);
 
-// Whether the binder has a share to give the claim, or has given it one.
-bool has_share_for(const kube::Claim& claim, const Cluster& cluster);
+// Whether the binder has a share to give the claim, or has given it one. An empty mode is the default.
+bool has_share_for(const kube::Claim& claim, const Symbol& access_mode, const Cluster& cluster);
 
 struct Share {
   // SERVER:/PATH. Throws std::invalid_argument.

@@ -150,6 +150,11 @@ class Decision {
     if (its_class == nullptr)
       return {"NoClass", fmt::format("Its claim's StorageClass, {}, does not exist.", claim.storage_class)};
     if (is_pool(*its_class) && !snapshot_.pool_has_room) {
+      if (disk_.access_mode == "ReadWriteOncePod") {
+        return {
+            "PoolEmpty",
+            "Shares from the pool do not offer ReadWriteOncePod. Make a new disk with another accessMode."};
+      }
       return {"PoolEmpty", fmt::format("The pool {} has no free share of {} or more. An administrator can "
                                        "add one with claimkeeper pool add.",
                                        claim.storage_class, format_size(claim.requested))};

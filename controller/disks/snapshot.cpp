@@ -58,7 +58,7 @@ Snapshot Snapshot::of(const Disk& disk, const Cluster& cluster, const Caches& ca
   snapshot.host_exists = has_node(caches, volume_has_host ? snapshot.volume->host : disk.status.host);
   if (claim.phase == kube::ClaimPhase::Pending && snapshot.claim_class != nullptr &&
       is_pool(*snapshot.claim_class)) {
-    snapshot.pool_has_room = has_share_for(claim, cluster);
+    snapshot.pool_has_room = has_share_for(claim, disk.access_mode, cluster);
   }
   find_usage(snapshot, cluster, caches);
   return snapshot;
