@@ -11,7 +11,9 @@ using kube::PodPhase;
 using State = Mount::State;
 
 State state_of(const kube::Pod& pod, const Mount& so_far, const Usage& usage) {
-  if (pod.phase == PodPhase::Failed) return State::Failed;
+  // A kubelet also reports Failed for a healthy pod that it stopped on deletion.
+  const bool stopped = pod.meta.deleting && so_far.state == State::Mounted;
+  if (pod.phase == PodPhase::Failed && !stopped) return State::Failed;
   if (pod.phase == PodPhase::Running || pod.phase == PodPhase::Succeeded || so_far.mounted)
     return State::Mounted;
   for (const kube::VolumeAttachment* attachment : usage.attachments) {
