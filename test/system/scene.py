@@ -135,13 +135,14 @@ class Scene(contextlib.ExitStack):
 
     def stateful_set(self, name, replicas, claim_labels=None):
         labels = {"app": name}
+        claim = {"metadata": {"name": "data", "labels": claim_labels}, "spec": self._claim_spec()}
         spec = {
             "replicas": replicas,
             "serviceName": name,
             "podManagementPolicy": "Parallel",
             "selector": {"matchLabels": labels},
             "template": {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": "none"}]}},
-            "volumeClaimTemplates": [{"metadata": {"name": "data", "labels": claim_labels}, "spec": self._claim_spec()}],
+            "volumeClaimTemplates": [claim],
         }
         self.api.create(self.path("statefulsets"), {"metadata": {"name": name}, "spec": spec})
 
@@ -161,10 +162,12 @@ class Scene(contextlib.ExitStack):
     def lease(self):
         return (self.api.find(self.path("leases", self.name)) or {}).get("spec", {})
 
-    def audited(self, user):
-        """The finished requests of a user."""
-        lines = self.cluster.files.audit_log.read_text().split("\n")[:-1]
-        return [json.loads(line) for line in lines if f'"username":"{user}"' in line]
+    def audited(self, user, verb, path):
+        """Whether the API server has had such a request."""
+        entries = map(json.loads, self.cluster.files.audit_log.read_text().split("\n")[:-1])
+        return (user, verb, path) in (
+            (entry["user"].get("username"), entry["verb"], urlsplit(entry["requestURI"]).path) for entry in entries
+        )
 
     # The product
 

@@ -123,7 +123,7 @@ class Access(ClusterTest):
     def test_files_as_editors_and_tools_save_them(self):
         content = kubeconfig(self.entry, self.user)
         text = yaml.safe_dump(content)
-        nulls = kubeconfig({**self.entry, "proxy-url": None, "extensions": None}, {**self.user, "exec": None, "as": None})
+        nulls = kubeconfig({**self.entry, "proxy-url": None, "extensions": None}, {**self.user, "exec": None})
         anchors = f"""
             clusters:
             - {{name: base, cluster: &base {json.dumps(self.entry)}}}
@@ -178,7 +178,8 @@ class Access(ClusterTest):
     def test_impersonation(self):
         admin = {"token": self.cluster.info["auditedToken"]}
         self.fails('403.*"nobody"', self.file(user={**admin, "as": "nobody"}))
-        self.works(self.file(user={**admin, "as": "nobody", "as-groups": ["system:masters"], "as-user-extra": {"a/b": ["c"]}}))
+        in_a_group = {"as": "nobody", "as-groups": ["system:masters"], "as-user-extra": {"a/b": ["c"]}}
+        self.works(self.file(user={**admin, **in_a_group}))
 
     def test_a_gateway_with_a_path_and_a_password(self):
         prefix = "/k8s/clusters/c-1"
@@ -219,10 +220,11 @@ class Access(ClusterTest):
         self.works(self.file(bare), SSL_CERT_FILE=str(self.cluster.files.ca))
 
     def test_proxies(self):
-        kinds = {"http": (HttpProxy, {}), "https": (HttpProxy, {"tls": serving_tls(self.cluster)}), "socks5": (SocksProxy, {})}
+        tls = serving_tls(self.cluster)
+        kinds = {"http": (HttpProxy, None), "https": (HttpProxy, tls), "socks5": (SocksProxy, None)}
         trust = {"SSL_CERT_FILE": str(self.cluster.files.ca)}
-        for scheme, (kind, listening) in kinds.items():
-            with self.subTest(scheme), kind(self.scene.server_port, **listening) as proxy:
+        for scheme, (kind, its_tls) in kinds.items():
+            with self.subTest(scheme), kind(self.scene.server_port, tls=its_tls) as proxy:
 
                 def through(login):
                     url = f"{scheme}://{login}127.0.0.1:{proxy.port}"
@@ -265,16 +267,15 @@ class Access(ClusterTest):
                 with self.subTest(name, version=version):
                     plugin = Plugin(self.scene, name + Path(version).name, version).prints(**status)
                     self.works(self.file(user=plugin.user()))
-                    (call,) = plugin.calls()
-                    self.assertEqual(call, {"apiVersion": version, "kind": "ExecCredential", "spec": {"interactive": False}})
+                    asked = {"apiVersion": version, "kind": "ExecCredential", "spec": {"interactive": False}}
+                    self.assertEqual(plugin.calls(), [asked])
 
     def test_a_plugin_gets_its_arguments_environment_and_cluster(self):
         plugin = Plugin(self.scene).prints(**self.user)
         settings = {"audience": "storage", "port": 8000, "ratio": 0.5, "account": "0123", "cache": True}
         extensions = [{"name": "client.authentication.k8s.io/exec", "extension": settings}]
-        user = plugin.user(
-            command="sign-in", args=["get", 7, "$HOME"], env=[{"name": "PROFILE", "value": "test"}], provideClusterInfo=True
-        )
+        variables = [{"name": "PROFILE", "value": "test"}]
+        user = plugin.user(command="sign-in", args=["get", 7, "$HOME"], env=variables, provideClusterInfo=True)
         self.works(self.file({**self.entry, "extensions": extensions}, user), PATH=f"{plugin.folder}:/usr/bin:/bin")
         self.assertEqual((plugin.folder / "arguments").read_text(), "get 7 $HOME test\n")
         self.assertEqual(plugin.calls()[0]["spec"]["cluster"], {**self.entry, "config": settings})
@@ -282,7 +283,8 @@ class Access(ClusterTest):
     def test_a_failing_plugin_is_explained(self):
         plugin = Plugin(self.scene)
         self.fails("credential plugin .*sign-in.*exited with status 1", self.file(user=plugin.user()))
-        self.fails("cannot start it.*Install it", self.file(user=plugin.user(command="./absent", installHint="Install it")))
+        absent = plugin.user(command="./absent", installHint="Install it")
+        self.fails("cannot start it.*Install it", self.file(user=absent))
         self.fails("not a terminal", self.file(user=plugin.user(interactiveMode="Always")))
         self.fails("neither a token nor a certificate", self.file(user=plugin.prints().user()))
         plugin.prints(**self.user, expirationTimestamp="tomorrow")
@@ -330,10 +332,7 @@ class Access(ClusterTest):
         scene.prove_deleting()
         calls = len(plugin.calls())
         last = scene.leftover()
-        scene.wait(
-            "a delete under the new name",
-            lambda: any(entry["verb"] == "delete" and last in entry["requestURI"] for entry in scene.audited("successor")),
-        )
+        scene.wait("its delete", lambda: scene.audited("successor", "delete", scene.path(CLAIMS, last)))
         self.assertEqual(len(plugin.calls()), calls)
 
     def test_a_rotated_token_is_fetched_on_401_and_the_request_repeated(self):

@@ -141,7 +141,8 @@ class Crashes(ClusterTest):
 
     def test_a_delete_in_flight_fails_once_the_claim_is_spared(self):
         def pause(value):
-            scene.api.patch(f"/api/v1/namespaces/{scene.name}", {"metadata": {"labels": {"claimkeeper.io/paused": value}}})
+            labels = {"claimkeeper.io/paused": value}
+            scene.api.patch(f"/api/v1/namespaces/{scene.name}", {"metadata": {"labels": labels}})
 
         scene = self.enterContext(self.undo_scene())
         # A pause spares the claim without changing it, once it has its record.

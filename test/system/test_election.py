@@ -65,15 +65,13 @@ class Election(ClusterTest):
         ]
         scheduler = scene.enter_context(subprocess.Popen([tool("kube-scheduler"), *flags], stderr=subprocess.DEVNULL))
         scene.callback(scheduler.kill)
-        scene.wait(
-            "kube-scheduler to contend",
-            lambda: any("/leases/" in entry["requestURI"] for entry in scene.audited("test-admin")),
-        )
+        lease = scene.path("leases", scene.name)
+        scene.wait("kube-scheduler to contend", lambda: scene.audited("test-admin", "get", lease), interval=0.5)
         self.outlast_a_lease()
         self.assertEqual((scene.lease()["holderIdentity"], scene.lease()["leaseTransitions"]), (identity(first), 0))
 
         first.stop()
-        scene.wait("kube-scheduler to lead", lambda: scene.lease().get("holderIdentity") not in ("", None, identity(first)))
+        scene.wait("kube-scheduler to lead", lambda: scene.lease()["leaseTransitions"] == 1)
         holder = scene.lease()["holderIdentity"]
         relay = scene.relay()
         second = self.standby(*SHORT, via=relay)

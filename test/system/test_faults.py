@@ -13,8 +13,12 @@ ENDLESS_WATCHES = "--watch-timeout=1h"
 MIB = 1 << 20
 
 
-def half_then_cut(data):
+def half(data):
     yield data[: len(data) // 2]
+
+
+def half_then_cut(data):
+    yield from half(data)
     raise ConnectionError
 
 
@@ -102,7 +106,7 @@ class Faults(ClusterTest):
                 self.assertGreater(cut[0].streamed, 0)
                 self.assertGreater(len(relay.seen("watch", CLAIMS)), 1)
 
-        self.side_by_side(check, {"connection cut": half_then_cut, "reply ended": lambda data: [data[: len(data) // 2]]})
+        self.side_by_side(check, {"connection cut": half_then_cut, "reply ended": half})
 
     def test_an_unreadable_event_gives_an_error_and_a_new_list(self):
         def check(case):
