@@ -1,5 +1,7 @@
 #include "controller/cli/advice.hpp"
 
+#include <algorithm>
+
 #include "controller/claims/naming.hpp"
 #include "controller/claims/terms.hpp"
 #include "kube/base/text.hpp"
@@ -59,7 +61,14 @@ class Adviser {
 
  private:
   Advice keep() const { return {"To keep it", {kubectl_.set(claim_, keys::kKeep, "true")}}; }
+  // OutOfScope and ClassMissing come before Wanted and InUse, so such a claim may well be needed.
   Advice by_hand() const {
+    const auto wants_it = [this](const auto* set) { return claims::wants(*set, *snapshot_.claim); };
+    if (!snapshot_.users.empty() || std::any_of(snapshot_.sets.begin(), snapshot_.sets.end(), wants_it)) {
+      return {"claimkeeper will not delete it, and a pod or a StatefulSet still needs it"};
+    }
+    if (snapshot_.claim->meta.labels.contains(keys::kDisk))
+      return {"It goes when its PersistentDisk is deleted"};
     return {"claimkeeper will not delete it. To do so yourself, with no undo", {kubectl_("delete", claim_)}};
   }
 
