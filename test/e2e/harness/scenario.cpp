@@ -5,6 +5,10 @@
 namespace claimkeeper::e2e {
 namespace {
 
+std::string user_name(const std::string& ns) {
+  return fmt::format("system:serviceaccount:{0}:{0}", ns);
+}
+
 Json entry_for(const Json& plan, const std::string& ns, const std::string& claim) {
   for (const Json& entry : plan["claims"].items()) {
     if (entry["namespace"].text() == ns && entry["name"].text() == claim) return entry;
@@ -26,6 +30,16 @@ void Scenario::grant_chart_roles() const {
                     "--show-only=templates/rbac.yaml"};
   for (const std::string& value : concat(values, install_.values)) arguments.push_back("--set=" + value);
   kubectl({"create", "--validate=false", "--filename=-"}, helm(arguments));
+
+  // The authorizer learns of roles through a watch. Every controller may list pods.
+  Json review;
+  review.at("spec").at("user") = user_name(name());
+  review.at("spec").at("resourceAttributes") =
+      to_json({{"namespace", name()}, {"verb", "list"}, {"resource", "pods"}});
+  eventually("the roles to take effect", [&] {
+    return create({"authorization.k8s.io/v1", "subjectaccessreviews", false}, review)["status"]["allowed"]
+        .boolean();
+  });
 }
 
 void Scenario::write_kubeconfig() {
@@ -100,7 +114,7 @@ void Scenario::await_reasons(const Keys& reason_by_claim, const Strings& flags) 
 }
 
 std::vector<AuditedRequest> Scenario::requests() const {
-  return requests_by(fmt::format("system:serviceaccount:{0}:{0}", name()));
+  return requests_by(user_name(name()));
 }
 
 Strings Scenario::writes() const {
