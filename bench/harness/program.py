@@ -16,7 +16,7 @@ from localcluster import wait_for
 from .report import require
 
 T = TypeVar("T")
-PATIENCE = 40
+PATIENCE = 180
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Hand-over of a Lease, beside kube-scheduler's client-go elector. The rounds run side by side on separate Leases."""
 
+import itertools
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -81,7 +82,7 @@ def run(session: Session) -> Iterator[Row]:
         leaders = start_all()
         standbys = start_all()
         rounds = map(_Round, names, leaders, standbys, (ending for _, ending in plan))
-        seconds = list(pool.map(lambda each: each.hand_over(leases), rounds))
+        seconds = list(pool.map(_Round.hand_over, rounds, itertools.repeat(leases)))
 
     for ending, limit in TARGETS.items():
         mine, theirs = (
