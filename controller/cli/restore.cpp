@@ -17,7 +17,8 @@ std::string restore_line(const Session& session, const Symbol& volume, std::stri
   return as.empty() ? line : line + " --as " + shell_word(as);
 }
 
-// Scaling down also takes away every higher ordinal, so their claims are protected meanwhile.
+// Scaling down also lets go of the pod's other claims and of every higher ordinal's, so they are protected
+// meanwhile.
 std::vector<std::string> replacement_steps(const claims::Snapshot& snapshot, const Kubectl& kubectl,
                                            const std::string& restore) {
   const Subject claim = Subject::of(*snapshot.claim);
@@ -27,7 +28,7 @@ std::vector<std::string> replacement_steps(const claims::Snapshot& snapshot, con
     const std::int64_t replicas = claims::split_ordinal(claim.name).value().ordinal - set->first_ordinal;
     steps.insert(steps.begin(), kubectl.scale(*set, replicas));
     steps.push_back(kubectl.scale(*set, set->replicas));
-    if (replicas + 1 == set->replicas) continue;
+    if (replicas + 1 == set->replicas && set->claim_templates.size() == 1) continue;
 
     if (set->deletes_scaled_claims) {
       const auto policy = [&](std::string_view value) {
