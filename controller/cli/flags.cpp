@@ -279,7 +279,9 @@ std::vector<std::string> normalise(std::vector<std::string> given, const CLI::Ap
       app.get_subcommands([&](const CLI::App* each) { return each->check_name(*command); }).empty()) {
     throw UsageError(fmt::format("unknown command {}", quote(*command)));
   }
-  std::rotate(given.begin(), command, given.end());
+  const auto words =
+      std::min<std::ptrdiff_t>(command != given.end() && *command == "pool" ? 2 : 1, given.end() - command);
+  std::rotate(given.begin(), command, command + words);
   std::vector<std::string> reversed;
   for (const std::string& argument : given) {
     const bool empty_value = argument.starts_with("--") && argument.find('=') == argument.size() - 1;

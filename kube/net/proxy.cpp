@@ -38,6 +38,7 @@ bool covers(std::string_view entry, const Endpoint& target) {
   const std::optional<Endpoint> with_port = parse_endpoint(entry);
   if (with_port && with_port->port != target.port) return false;
   std::string host = to_lower(with_port ? with_port->host : entry);
+  if (host.empty()) return false;
   if (!address.empty()) return address == address_bytes(host);
 
   if (host.starts_with("*.")) host.erase(0, 1);

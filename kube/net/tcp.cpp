@@ -37,10 +37,10 @@ class TcpStream final : public Stream {
 
   Task<std::string_view> read() override {
     Completion<std::pair<error_code, std::size_t>> done;
-    socket_.async_read_some(asio::buffer(buffer_.get(), kBufferSize), done.callback());
+    socket_.async_read_some(asio::buffer(*buffer_), done.callback());
     const auto [error, size] = co_await done.wait();
     if (error != asio::error::eof) check(error);
-    co_return std::string_view(buffer_.get(), size);
+    co_return std::string_view(buffer_->data(), size);
   }
 
   // Not async_write: when cancelled it could go on to its next part after the socket is gone.
@@ -61,11 +61,10 @@ class TcpStream final : public Stream {
   }
 
  private:
-  static constexpr std::size_t kBufferSize = std::size_t{64} << 10U;
+  using Buffer = std::array<char, std::size_t{64} << 10U>;
 
   // Uninitialised, so that a quiet connection never touches most of it.
-  std::unique_ptr<char[]> buffer_ =
-      std::make_unique_for_overwrite<char[]>(kBufferSize);  // NOLINT(*-c-arrays)
+  std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
   std::string outgoing_;
   // Last: closing it withdraws its operations before their buffers go.
   tcp::socket socket_;
