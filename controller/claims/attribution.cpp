@@ -31,23 +31,38 @@ bool has_marker(const Snapshot& snapshot) {
          says(meta.labels.find(marker_label_of(*snapshot.storage_class)), "true");
 }
 
-void note_set(Record& record, const StatefulSet& set) {
-  auto entry = std::find_if(record.sets.begin(), record.sets.end(),
-                            [&set](const RecordedSet& each) { return each.uid == set.meta.uid; });
-  if (entry == record.sets.end()) entry = record.sets.insert(entry, {set.meta.name, set.meta.uid});
-  entry->labels = set.meta.labels.only(is_own_key);
-  entry->annotations = set.meta.annotations.only(is_own_key);
-  entry->orphaned = set.meta.deleting && (entry->orphaned || set.meta.finalizers.contains("orphan"));
+RecordedSet entry_for(const StatefulSet& set) {
+  return {set.meta.name, set.meta.uid, set.meta.labels.only(is_own_key),
+          set.meta.annotations.only(is_own_key), set.meta.deleting && set.meta.finalizers.contains("orphan")};
 }
 
-// A relist reports a deletion with the last state cached, which must not erase what was learnt since.
-void note_departed_set(Record& record, const StatefulSet& set) {
-  const auto is_it = [&set](const RecordedSet& each) { return each.uid == set.meta.uid; };
-  const bool was_orphaned = std::any_of(record.sets.begin(), record.sets.end(), [&](const RecordedSet& each) {
-    return is_it(each) && each.orphaned;
-  });
-  note_set(record, set);
-  if (was_orphaned) std::find_if(record.sets.begin(), record.sets.end(), is_it)->orphaned = true;
+auto find_entry(Record& record, const StatefulSet& set) {
+  return std::find_if(record.sets.begin(), record.sets.end(),
+                      [&set](const RecordedSet& each) { return each.uid == set.meta.uid; });
+}
+
+void note_set(Record& record, const StatefulSet& set) {
+  RecordedSet seen = entry_for(set);
+  const auto entry = find_entry(record, set);
+  if (entry == record.sets.end()) return record.sets.push_back(std::move(seen));
+  seen.orphaned = seen.orphaned || (set.meta.deleting && entry->orphaned);
+  *entry = std::move(seen);
+}
+
+// A relist reports a deletion with the last state cached, which must not erase what was learnt since. If the
+// claim was written after that state, another leader may have recorded a later one, so both keep their say.
+void note_departed_set(Record& record, const StatefulSet& set, const Claim& claim) {
+  RecordedSet seen = entry_for(set);
+  for (RecordedSet& each : record.sets) {
+    if (each.uid == seen.uid) each.orphaned = seen.orphaned = each.orphaned || seen.orphaned;
+  }
+  if (std::find(record.sets.begin(), record.sets.end(), seen) != record.sets.end()) return;
+  const auto entry = find_entry(record, set);
+  if (entry == record.sets.end() || set.meta.version.older_than(claim.meta.version)) {
+    record.sets.push_back(std::move(seen));
+  } else {
+    *entry = std::move(seen);
+  }
 }
 
 bool names_a_sibling(const kube::Pod& pod, const Claim& claim) {
@@ -173,7 +188,7 @@ Attribution attribute(const Snapshot& snapshot) {
     record.sets.emplace_back();
   }
   for (const auto& set : sightings.departed_sets) {
-    note_departed_set(record, *set);
+    note_departed_set(record, *set, claim);
     record.wanted = record.wanted || wants(*set, claim);
   }
   for (const StatefulSet* set : snapshot.sets) note_set(record, *set);
