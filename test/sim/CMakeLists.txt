@@ -1,5 +1,5 @@
-add_executable(simulation api_server.cpp episode.cpp fleet.cpp history.cpp kubernetes.cpp object.cpp oracle.cpp
-                          process.cpp promises.cpp scheduler.cpp simulation_test.cpp user.cpp weather.cpp)
+add_executable(simulation api_server.cpp biography.cpp episode.cpp fleet.cpp history.cpp kubernetes.cpp object.cpp
+                          oracle.cpp process.cpp rules.cpp scheduler.cpp simulation_test.cpp user.cpp weather.cpp)
 target_link_libraries(simulation PRIVATE controller_manager test_support)
 target_compile_definitions(simulation PRIVATE SIM_IS_SANITIZED=$<BOOL:${CLAIMKEEPER_SANITIZE}>)
 if(NOT CLAIMKEEPER_SANITIZE)

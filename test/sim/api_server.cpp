@@ -81,6 +81,11 @@ Packet ApiServer::change(const Request& request) {
   const bool deletes = request.method == Method::Delete;
   if (!meets(*before, request.body[deletes ? "preconditions" : "metadata"])) {
     scheduler_.count(deletes ? "delete stopped by its preconditions" : "write stopped by its preconditions");
+    const bool restores = request.caller->role == Role::Restore;
+    if (restores && before->phase == Phase::Released && !before->has(key::kUndo))
+      scheduler_.count("restore lost to expiry");
+    if (!restores && before->kind == Kind::Volume && before->claim.uid.empty())
+      scheduler_.count("expiry lost to restore");
     return refusal(409, "Conflict");
   }
   if (deletes) {

@@ -49,7 +49,11 @@ class Episode {
     use(4 + random_.below(5));
     races_left_ = 0;
     weather_.end_storm();
-    recover(oracle_.sight().disturbed() ? kRecovery : 20s);
+    // Whatever a standby has come to believe matters only once it leads.
+    if (scenario_.elects() && random_.chance(0.5))
+      scheduler_.after(5s, [this] { weather_.restart_a_replica(); });
+    scheduler_.run_for(20s);
+    recover(oracle_.sight().disturbed() ? kRecovery : 0s);
   }
 
   void use(int actions) {

@@ -141,17 +141,22 @@ void Oracle::check_claim_write(const Object& before, const Object& after) {
 // What one leader has recorded of a set's policy, a later one with an older cache must not take back.
 void Oracle::check_record(const Object& claim) {
   const Json record = Json::parse(claim.setting(key::kRecord));
+  // By a set's UID: the first of its states, from the one on record, that its newest entry can show.
+  std::map<std::string, Version> shown;
   for (const Json& entry : record["sets"].items()) {
     const std::string& uid = entry["uid"].text();
     if (uid.empty()) continue;
     Strings labels;
     for (const auto& [name, value] : entry["labels"].members()) labels[name] = value.text();
 
-    Version& version = recorded_[{claim.uid, uid}];
     const auto matches = [&](const Object& set) { return set.uid == uid && set.labels == labels; };
+    Version version = recorded_[{claim.uid, uid}];
     while (version <= history_.version() && !matches(history_.change(version).object)) ++version;
-    require(version <= history_.version(), "recorded an older policy of its set on", claim,
-            "a newer one was on record");
+    shown[uid] = std::max(shown[uid], version <= history_.version() ? version : 0);
+  }
+  for (const auto& [uid, version] : shown) {
+    require(version > 0, "recorded an older policy of its set on", claim, "a newer one was on record");
+    recorded_[{claim.uid, uid}] = version;
   }
 }
 
@@ -160,10 +165,9 @@ bool Oracle::look() {
   const State& state = history_.now();
   for (const Object* claim : state[Kind::Claim]) {
     if (claim->deleting || !is_wanted(state, *claim) || !is_in_scope(state, *claim)) continue;
-    const bool made = state.any(Kind::Set, claim->ns, [claim](const Object& set) {
-      return names(set, *claim) && claim->setting(key::kApp) == set.name;
-    });
-    require(has_own_record(*claim) || !made || !is_opted_in(state, *claim), "left", *claim,
+    const bool has_maker =
+        state.any(Kind::Set, claim->ns, [claim](const Object& set) { return made(set, *claim); });
+    require(has_own_record(*claim) || !has_maker || !is_opted_in(state, *claim), "left", *claim,
             "it lacks its record");
     const Object* volume = state.find(Kind::Volume, "", claim->volume);
     require(volume == nullptr || volume->claim.uid != claim->uid || !volume->has(key::kUndo),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "test/sim/promises.hpp"
+#include "test/sim/biography.hpp"
 #include "test/sim/request.hpp"
 
 namespace claimkeeper::sim {

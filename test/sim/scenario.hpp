@@ -13,7 +13,7 @@ inline constexpr double kRateSkew = 0.001;
 // What stays the same throughout an episode.
 struct Scenario {
   explicit Scenario(Random& random)
-      : replicas(random.chance(0.2) ? 2 + random.below(2) : 1),
+      : replicas(random.chance(0.17) ? 2 + random.below(2) : 1),
         grace_period(random.pick<Duration>({0s, 0s, 5s, 60s})),
         undo_window(random.pick<Duration>({0s, 10s, 90s})),
         reclaim(random.chance(0.7) ? Reclaim::Delete : Reclaim::Retain),

@@ -58,11 +58,12 @@ std::vector<std::string> expected_in(std::uint64_t seeds) {
               "restore done"};
   for (int fault = 0; fault < kFaultCount; ++fault) expected.push_back(to_string(static_cast<Fault>(fault)));
   if (seeds < kFullRun) return expected;
-  expected.insert(expected.end(),
-                  {"reason Terminating", "reason ForeignOwner", "reason TakenOver", "reason Orphaned",
-                   "reason Unattributed", "reason InvalidPolicy", "reason PodsRemain", "reason Referenced",
-                   "reason HasSnapshots", "claim spared", "retained volume freed",
-                   "restore refused or failed", "lease released", "bookmark"});
+  expected.insert(
+      expected.end(),
+      {"reason Terminating", "reason ForeignOwner", "reason TakenOver", "reason Orphaned",
+       "reason Unattributed", "reason InvalidPolicy", "reason PodsRemain", "reason Referenced",
+       "reason HasSnapshots", "claim spared", "retained volume freed", "restore refused or failed",
+       "lease released", "restore lost to expiry", "expiry lost to restore", "bookmark"});
   return expected;
 }
 

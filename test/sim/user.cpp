@@ -44,6 +44,7 @@ User::User(Scheduler& scheduler, History& history, const Scenario& scenario, Fle
 }
 
 void User::install() {
+  history_.subscribe([this](const Change& change) { maybe_restore_at_expiry(change); });
   for (const std::string& name : scenario_.namespaces)
     history_.create({.kind = Kind::Namespace, .name = name});
   Object local{
@@ -138,6 +139,14 @@ void User::shift_ordinals() {
 void User::delete_set() {
   const Object* set = any(Kind::Set);
   if (set == nullptr || set->deleting) return;
+  if (random_.chance(0.3)) {
+    // The usual way to uninstall and keep the data.
+    set = &history_.edit(*set, [](Object& it) { it.labels[key::kWhenDeleted] = "retain"; });
+    scheduler_.after(random_.between(0ms, 300ms), [this, set] {
+      if (const Object* still = history_.now().find(*set)) history_.remove(*still);
+    });
+    return;
+  }
   history_.edit(*set, [this](Object& it) {
     it.finalizer = random_.pick({"", "", kForeground, kOrphan});
     it.deleting = true;
@@ -249,6 +258,15 @@ void User::restore(const Object& volume) {
   const Json& claim = note["claim"];
   fleet_.restore({claim["namespace"].text(), claim["name"].text(), claim["uid"].text()}, volume.name,
                  random_.chance(0.7) ? "" : "rescued");
+}
+
+void User::maybe_restore_at_expiry(const Change& change) {
+  const Object& volume = change.object;
+  const bool just_released = volume.phase == Phase::Released && volume.phase_since == change.time;
+  if (!just_released || !volume.has(key::kUndo) || !random_.chance(0.15)) return;
+  const Time expiry = std::chrono::floor<std::chrono::seconds>(change.time) + scenario_.undo_window;
+  const Duration wait = std::max(expiry - change.time - random_.between(0ms, 40ms), Duration::zero());
+  scheduler_.after(wait, [this, &volume] { restore(volume); });
 }
 
 void User::want_again(const Object& claim) {

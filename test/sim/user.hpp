@@ -41,6 +41,7 @@ class User {
   void want_again(const Object& claim);
   void start_foreign_pod(const std::string& ns, const std::string& claim);
   void restore(const Object& volume);
+  void maybe_restore_at_expiry(const Change& change);
 
   struct Habit {
     const char* name;

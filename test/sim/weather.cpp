@@ -13,9 +13,9 @@ bool can_befall(Fault fault, const Request& request) {
   if (fault == Fault::Conflict) return request.is_write();
   if (fault == Fault::Gone) return request.from.has_value();
   if (fault == Fault::StaleList) return false;
-  if (fault == Fault::LostReply || fault == Fault::SlowReply) return !request.is_watch();
-  // Such a watch would outlast the storm. SilentWatch covers it.
-  if (fault == Fault::Timeout) return !request.is_watch();
+  // A watch has its own forms of these.
+  if (fault == Fault::LostReply || fault == Fault::SlowReply || fault == Fault::Timeout)
+    return !request.is_watch();
   return befalls_a_request(fault) || fault == Fault::Kill || fault == Fault::Freeze;
 }
 
@@ -52,6 +52,7 @@ void Weather::end_storm() {
   faults_.clear();
   for (const auto& caller : std::exchange(lagging_, {})) caller->lag.clear();
   cut_off_until_.clear();
+  if (oracle_.sight().disturbed() && random_.chance(0.5)) server_.compact();
   server_.cut_silent_watches();
 }
 
@@ -68,6 +69,7 @@ void Weather::note(Fault fault, const Caller& victim) {
 std::optional<Fault> Weather::choose_for(const Request& request) {
   if (faults_.empty()) return std::nullopt;
   if (request.from && !request.is_watch() && random_.chance(0.3)) return Fault::StaleList;
+  if (request.from && random_.chance(intensity_)) return Fault::Gone;
   const bool matters = request.kind != Kind::Event && (request.is_write() || !request.name.empty());
   if (!random_.chance(matters ? 6 * intensity_ : intensity_)) return std::nullopt;
   if (request.method == kube::Method::Delete && random_.chance(0.3)) return Fault::LateRequest;
@@ -125,6 +127,13 @@ void Weather::strike() {
   if (befalls_a_request(fault) || victim == nullptr) return;
   note(fault, *victim->caller());
   strike(fault, *victim);
+}
+
+void Weather::restart_a_replica() {
+  Process* victim = fleet_.any_replica();
+  if (victim == nullptr) return;
+  note(Fault::Terminate, *victim->caller());
+  strike(Fault::Terminate, *victim);
 }
 
 void Weather::strike(Fault fault, Process& victim) {

@@ -43,6 +43,7 @@ class Weather final : public Network {
   void begin_storm();
   // In a storm, may do something to a replica.
   void strike();
+  void restart_a_replica();
   // Every fault has run its course within kLongestFault.
   void end_storm();
   static constexpr Duration kLongestFault = 80s;

@@ -1,19 +1,10 @@
 #pragma once
 
+#include "test/sim/rules.hpp"
 #include "test/sim/scenario.hpp"
 #include "test/sim/sight.hpp"
 
-// The manual's rules for keeping a claim, written again from the manual and over the model's own objects.
 namespace claimkeeper::sim {
-
-// Why a claim must stay, or empty.
-using Objection = std::string_view;
-
-bool names(const Object& set, const Object& claim);
-bool is_wanted(const State& state, const Object& claim);
-bool is_in_scope(const State& state, const Object& claim);
-bool is_opted_in(const State& state, const Object& claim);
-bool has_own_record(const Object& claim);
 
 // One claim's life, from the true history.
 class Biography {
