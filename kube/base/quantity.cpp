@@ -12,6 +12,8 @@ namespace claimkeeper {
 namespace {
 
 constexpr Bytes kMostBytes = std::numeric_limits<Bytes>::max();
+// More than any quantity has digits.
+constexpr std::int64_t kLargestExponent = 1'000'000'000;
 constexpr std::string_view kBinaryPrefixes = "KMGTPE";
 
 struct Scale {
@@ -32,8 +34,9 @@ std::optional<Scale> parse_suffix(std::string_view suffix) {
   }
   if (suffix[0] != 'e' && suffix[0] != 'E') return std::nullopt;
   const auto exponent = parse_integer(suffix.substr(suffix[1] == '+' ? 2 : 1));
-  if (!exponent) return std::nullopt;
-  return Scale{.power_of_ten = static_cast<int>(std::clamp<std::int64_t>(*exponent, -999, 999))};
+  if (!exponent || suffix.substr(1, 2) == "+-") return std::nullopt;
+  return Scale{.power_of_ten = static_cast<int>(
+                   std::clamp<std::int64_t>(*exponent, -kLargestExponent, kLargestExponent))};
 }
 
 std::string binary_suffix(std::size_t steps) {
@@ -47,22 +50,28 @@ std::optional<Bytes> parse_quantity(std::string_view text) {
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   const std::string_view number = take_any_of(text, "0123456789.");
   std::optional<Scale> scale = parse_suffix(text);
-  if (!scale || !parse_decimal(number) || number.size() > 100) return std::nullopt;
+  const auto points = std::ranges::count(number, '.');
+  if (!scale || points > 1 || points == std::ssize(number)) return std::nullopt;
   if (negative) return 0;
 
-  // The digits as a whole number, so that "1.1G" is not rounded up from 1100000000.0000002.
+  // The first 19 digits as a whole number, so that "1.1G" is not rounded up from 1100000000.0000002.
+  // The server takes any number of digits, and refusing one object would hide its whole kind.
   long double value = 0;
   bool past_point = false;
+  bool has_remainder = false;
   for (const char c : number) {
     if (c == '.') {
       past_point = true;
-    } else {
+    } else if (value < 1e18L) {
       value = value * 10 + (c - '0');
       if (past_point) --scale->power_of_ten;
+    } else {
+      has_remainder = has_remainder || c != '0';
+      if (!past_point) ++scale->power_of_ten;
     }
   }
-  value = std::ldexp(value, scale->power_of_two);
-  const long double tens = std::pow(10.0L, std::abs(scale->power_of_ten));
+  value = std::ldexp(has_remainder ? value + 1 : value, scale->power_of_two);
+  const long double tens = std::pow(10.0L, std::min(std::abs(scale->power_of_ten), 999));
   value = std::ceil(scale->power_of_ten < 0 ? value / tens : value * tens);
   return value >= static_cast<long double>(kMostBytes) ? kMostBytes : static_cast<Bytes>(value);
 }
@@ -76,8 +85,9 @@ std::string format_quantity(Bytes bytes) {
 std::string format_size(Bytes bytes) {
   auto value = static_cast<double>(bytes);
   std::size_t steps = 0;
-  for (; value >= 1024; ++steps) value /= 1024;
-  return fmt::format("{:g}{}", std::round(value * 10) / 10, binary_suffix(steps));
+  const auto rounded = [&value] { return std::round(value * 10) / 10; };
+  for (; rounded() >= 1024; ++steps) value /= 1024;
+  return fmt::format("{:g}{}", rounded(), binary_suffix(steps));
 }
 
 Bytes add_bytes(Bytes a, Bytes b) {

@@ -94,6 +94,10 @@ std::string printable(std::string_view text) {
       result += "\\n";
     } else if (byte < 0x20 || byte == 0x7F) {
       result += fmt::format("\\x{:02x}", byte);
+    } else if (byte >= 0x80 && byte < 0xA0 && result.ends_with('\xC2')) {
+      // Unicode's second block of controls, which terminals obey too.
+      result.pop_back();
+      result += fmt::format("\\u{:04x}", byte);
     } else {
       result += c;
     }

@@ -38,6 +38,7 @@ int number_at(std::string_view text, std::size_t offset, std::size_t length) {
 std::optional<Duration> parse_utc_offset(std::string_view text) {
   if (text == "Z") return Duration::zero();
   if (!has_shape(text, "+00:00") && !has_shape(text, "-00:00")) return std::nullopt;
+  if (number_at(text, 1, 2) > 23 || number_at(text, 4, 2) > 59) return std::nullopt;
   const Duration offset = number_at(text, 1, 2) * 1h + number_at(text, 4, 2) * 1min;
   return text.front() == '-' ? -offset : offset;
 }
@@ -104,7 +105,11 @@ std::optional<WallTime> parse_rfc3339(std::string_view text) {
   }
   const std::optional<Duration> offset = parse_utc_offset(text);
   if (!offset) return std::nullopt;
-  return std::chrono::sys_days(date) + hours + minutes + seconds + fraction - *offset;
+  const WallTime time = std::chrono::sys_days(date) + hours + minutes + seconds + fraction - *offset;
+  // The offset may carry it into a year that four digits cannot write.
+  if (time < std::chrono::sys_days(0y / 1 / 1) || time >= std::chrono::sys_days(10000y / 1 / 1))
+    return std::nullopt;
+  return time;
 }
 
 std::string format_rfc3339(WallTime time) {

@@ -13,6 +13,8 @@ class JsonValue final : public Value {
   bool boolean() const override { return json_.boolean(); }
 
   std::optional<WallTime> time() const override {
+    // How Go writes a time that a user's UTC offset has carried out of RFC 3339's years.
+    if (text().starts_with("10000-") || text().starts_with("-0001-")) return std::nullopt;
     const std::optional<WallTime> time = parse_rfc3339(text());
     if (!time) throw DecodeError("not an RFC 3339 time");
     return time;

@@ -60,9 +60,11 @@ class FieldValue final : public Value {
 
   std::optional<WallTime> time() const override {
     if (text().empty()) return std::nullopt;
+    constexpr std::int64_t kYear0 = -62'167'219'200;
     constexpr std::int64_t kYear10000 = 253'402'300'800;
     const std::int64_t seconds = varint_in(text(), 1);
-    if (seconds <= -kYear10000 || seconds >= kYear10000) throw DecodeError("a time is out of range");
+    // A user's UTC offset can carry a time out of RFC 3339's years, which must not hide the whole kind.
+    if (seconds < kYear0 || seconds >= kYear10000) return std::nullopt;
     return WallTime(seconds * 1s + Duration(varint_in(text(), 2) / 1000));
   }
 
