@@ -1,0 +1,116 @@
+#include <cstdlib>
+
+#include "controller/cli/invocation.hpp"
+#include "kube/base/text.hpp"
+#include "test/unit/checks.hpp"
+
+namespace claimkeeper::test {
+namespace {
+
+using cli::Command;
+
+// NOLINTBEGIN(concurrency-mt-unsafe): the tests have one thread
+cli::Invocation parse(std::string_view line, const char* namespaces = "", const char* provisioners = "") {
+  ::setenv("NAMESPACES", namespaces, 1);
+  ::setenv("PROVISIONERS", provisioners, 1);
+  const auto words = split(line, ' ');
+  return cli::parse_command_line({words.begin(), words.end()});
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+TEST_CASE("without flags the documented defaults hold") {
+  const cli::Invocation run = parse("run");
+  const ManagerOptions& manager = run.manager;
+  CHECK(run.command == Command::Run);
+  CHECK((manager.controllers.claims && !manager.controllers.podgc && !manager.controllers.disks));
+  CHECK(manager.settings.scope.namespaces.empty());
+  CHECK(manager.settings.scope.provisioners.size() == 10);
+  CHECK(manager.settings.grace_period == 10min);
+  CHECK(manager.settings.undo_window == 0s);
+  CHECK(manager.podgc.threshold == 12500);
+  CHECK(manager.elects());
+  CHECK(manager.lease.name == Symbol("claimkeeper"));
+  CHECK(run.client.rate.per_second == 50);
+  CHECK(run.client.rate.burst == 100);
+  CHECK(run.http_endpoint.value().str() == ":8080");
+}
+
+TEST_CASE("flags take either form, before or after the command, and the last one wins") {
+  CHECK(parse("sweep --grace-period 1h").manager.settings.grace_period == 1h);
+  CHECK(parse("--grace-period 1h sweep --grace-period=7d").manager.settings.grace_period == 168h);
+  CHECK(parse("--dry-run sweep").manager.mode == Mode::DryRun);
+  CHECK(parse("sweep --dry-run=false").manager.mode == Mode::Act);
+  CHECK_FALSE(parse("run --dry-run").manager.elects());
+  CHECK_FALSE(parse("run --leader-election=false").manager.elects());
+  CHECK_FALSE(parse("run --http-endpoint= --dry-run").http_endpoint);
+  CHECK(parse("run --terminated-pod-gc-threshold -1").manager.podgc.threshold == -1);
+  CHECK(parse("plan -o json").output == cli::Output::Json);
+}
+
+TEST_CASE("the scope comes from the flags, else from the environment") {
+  const Scope inherited = parse("sweep", "b, a,b", "*").manager.settings.scope;
+  CHECK(inherited.namespaces == std::vector{Symbol("a"), Symbol("b")});
+  CHECK(inherited.has_provisioner("anything"));
+  const Scope given = parse("sweep -n c -n d --provisioners=x.io/y", "a", "*").manager.settings.scope;
+  CHECK(given.namespaces == std::vector{Symbol("c"), Symbol("d")});
+  CHECK(given.provisioners == Strings{"x.io/y"});
+  CHECK_THROWS_WITH(parse("sweep", ","), ContainsSubstring("NAMESPACES"));
+}
+
+TEST_CASE("deleting all terminated pods needs its gate, and warns without it") {
+  const std::string gate = " --feature-gates=PodGCDeleteAllTerminatedPods=true";
+  CHECK(parse("run --delete-all-terminated-pods" + gate).manager.podgc.delete_all);
+  CHECK_FALSE(parse("run" + gate).manager.podgc.delete_all);
+  const cli::Invocation ungated = parse("run --delete-all-terminated-pods");
+  CHECK_FALSE(ungated.manager.podgc.delete_all);
+  CHECK(ungated.warnings.size() == 1);
+}
+
+TEST_CASE("a claim is named with its namespace, or with -n") {
+  CHECK(parse("explain db/data-web-0").restore.claim.str() == "db/data-web-0");
+  CHECK(parse("restore -n db data-web-0").restore.claim.str() == "db/data-web-0");
+}
+
+TEST_CASE("no command gives the help, and a command's help shows its own flags") {
+  CHECK_THAT(parse("").help, ContainsSubstring("sweep"));
+  CHECK_THAT(parse("help restore").help,
+             ContainsSubstring("--volume") && !ContainsSubstring("--http-endpoint"));
+  CHECK(parse("sweep --help").command == Command::Help);
+  CHECK(parse("--version").command == Command::Version);
+}
+
+TEST_CASE("wrong usage names what is wrong") {
+  for (const auto& [line, named] : std::vector<std::pair<std::string, std::string>>{
+           {"swep", "swep"},
+           {"sweep --dryrun", "--dryrun"},
+           {"sweep --dry-run=maybe", "--dry-run"},
+           {"sweep --dry-run false", "false"},
+           {"sweep --grace-period", "--grace-period"},
+           {"sweep --grace-period=10", "--grace-period"},
+           {"sweep --grace-period=", "--grace-period"},
+           {"sweep -n DB", "--namespaces"},
+           {"sweep --provisioners=", "--provisioners"},
+           {"sweep --controllers=claim", "--controllers"},
+           {"sweep --controllers=disks", "only with run"},
+           {"sweep --max-deletions-per-hour=-1", "--max-deletions-per-hour"},
+           {"run --feature-gates=Other=true", "Other"},
+           {"run --terminated-pod-selector=a=(", "--terminated-pod-selector"},
+           {"run --kube-api-qps=0", "--kube-api-qps"},
+           {"run --http-endpoint=8080", "--http-endpoint"},
+           {"run --leader-election-lease-duration=5s", "--leader-election-lease-duration"},
+           {"plan -o yaml", "--output"},
+           {"explain data-web-0", "NAMESPACE/CLAIM"},
+       }) {
+    INFO(line);
+    std::string message;
+    try {
+      parse(line);
+    } catch (const cli::UsageError& error) {
+      message = error.what();
+    }
+    CHECK_THAT(message, ContainsSubstring(named));
+  }
+}
+
+}  // namespace
+}  // namespace claimkeeper::test

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+// These stand on objects in users' clusters, so every later release must read them. Never edit; only add.
+namespace claimkeeper::test {
+
+inline constexpr std::string_view kLeastRecordV1 =
+    R"({"version":1,"claim":"c-1","sets":[{"name":"","uid":""}]})";
+
+inline constexpr std::string_view kFullRecordV1 =
+    R"({"version":1,"claim":"c-1","sets":[{"name":"web","uid":"s-1",)"
+    R"("labels":{"claimkeeper.io/when-deleted":"delete"},"annotations":{"claimkeeper.io/grace-period":"1h"},)"
+    R"("orphaned":true},{"name":"web","uid":"s-2"}],"wanted":true,"takenOver":true,)"
+    R"("danglingSince":"2026-01-05T09:00:00.000001Z"})";
+
+inline constexpr std::string_view kNoteV1 =
+    R"({"version":1,"claim":{"namespace":"db","name":"data-web-2","uid":"c-1","storageClass":"local"},)"
+    R"("blueprint":{"metadata":{"labels":{"app":"web"},"annotations":{"team":"orders"}},)"
+    R"("spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}},)"
+    R"("storageClassName":"local","volumeMode":"Filesystem"}},"originalPolicy":"Retain","finalPolicy":"Delete",)"
+    R"("notedAt":"2026-01-05T09:00:00.000000Z","expiresAt":"2026-01-05T10:00:00.000000Z"})";
+
+}  // namespace claimkeeper::test

@@ -1,0 +1,153 @@
+#include "controller/claims/triggers.hpp"
+
+#include <set>
+
+#include "test/unit/checks.hpp"
+#include "test/unit/world.hpp"
+
+namespace claimkeeper::test {
+namespace {
+
+Strings ordinals(std::initializer_list<int> numbers) {
+  Strings names;
+  for (const int number : numbers) names.push_back(fmt::format("db/data-web-{}", number));
+  return names;
+}
+
+// The set web with three claims, among others that come close to its names.
+struct Watched {
+  Watched() {
+    for (const char* name : {"data-web-0", "data-web-1", "data-web-2", "data-web-1-0", "data-webs-0"}) {
+      cluster.claims.put(claim_named(name));
+    }
+    kube::Claim elsewhere = claim_named("data-web-0", "other");
+    elsewhere.storage_class = Symbol("fast");
+    cluster.claims.put(elsewhere);
+    cluster.classes.put(opted_in_class());
+    cluster.namespaces.put(kube::Namespace{meta_of("", "db")});
+    cluster.sets.put(set);
+    names.clear();
+  }
+
+  Strings queued() {
+    const std::set<std::string> taken = std::exchange(names, {});
+    return {taken.begin(), taken.end()};
+  }
+  Strings after_changing_set() {
+    cluster.sets.put(set);
+    return queued();
+  }
+  std::string reason() const {
+    return std::string(to_string(judge.verdict(*cluster.claims.find("db", "data-web-2"), cluster).reason));
+  }
+
+  ManualLoop loop;
+  Settings settings{.grace_period = 0s, .max_deletions_per_hour = 1};
+  Cluster cluster;
+  claims::Judge judge{loop, settings};
+  std::set<std::string> names;
+  claims::Triggers triggers{cluster, judge,
+                            [this](const kube::Claim& claim) { names.insert(claim.meta.key().str()); }};
+  kube::StatefulSet set = set_named("web", 3);
+};
+
+TEST_CASE_METHOD(Watched, "a change to a set queues only the claims whose fate it may change") {
+  set.meta.version = kube::ResourceVersion("2");
+  CHECK(after_changing_set().empty());
+  set.replicas = 2;
+  CHECK(after_changing_set() == ordinals({2}));
+  set.first_ordinal = 1;
+  CHECK(after_changing_set() == ordinals({0, 2}));
+  set.replicas = 0;
+  CHECK(after_changing_set() == ordinals({0, 1, 2}));
+  set.meta.labels = {{keys::kKeep, "true"}};
+  CHECK(after_changing_set() == ordinals({0, 1, 2}));
+  cluster.sets.erase(cluster.sets.find("db", "web"));
+  CHECK(queued() == ordinals({0, 1, 2}));
+}
+
+TEST_CASE_METHOD(Watched,
+                 "a pod queues its own claim, and the siblings only as the first, the last or an orphan") {
+  kube::Pod first = pod_using("data-web-0", "web-0");
+  cluster.pods.put(first);
+  CHECK(queued() == ordinals({0, 1, 2}));
+  cluster.pods.put(pod_using("data-web-1", "web-1"));
+  CHECK(queued() == ordinals({1}));
+  first.phase = kube::PodPhase::Failed;
+  cluster.pods.put(first);
+  CHECK(queued().empty());
+  first.meta.owners.clear();
+  cluster.pods.put(first);
+  CHECK(queued() == ordinals({0, 1, 2}));
+  cluster.pods.erase(cluster.pods.find("db", "web-1"));
+  CHECK(queued() == ordinals({1}));
+  cluster.pods.erase(cluster.pods.find("db", "web-0"));
+  CHECK(queued() == ordinals({0, 1, 2}));
+}
+
+TEST_CASE_METHOD(Watched, "a class or namespace queues its own claims, when its policy changes") {
+  const Strings elsewhere{"other/data-web-0"};
+  kube::StorageClass fast{meta_of("", "fast")};
+  kube::Namespace other{meta_of("", "other")};
+  const auto check = [&](auto& store, auto& object) {
+    store.put(object);
+    CHECK(queued() == elsewhere);
+    object.meta.version = kube::ResourceVersion("2");
+    store.put(object);
+    CHECK(queued().empty());
+    object.meta.labels = {{keys::kPaused, "true"}};
+    store.put(object);
+    CHECK(queued() == elsewhere);
+  };
+  check(cluster.classes, fast);
+  check(cluster.namespaces, other);
+}
+
+TEST_CASE_METHOD(Watched, "another workload's pod is remembered though it goes before the claim is judged") {
+  set.replicas = 1;
+  after_changing_set();
+  REQUIRE(reason() == "ScaledDown");
+  cluster.pods.put(pod_using("data-web-2", "api", {owner("apps/v1", "ReplicaSet", "api")}));
+  cluster.pods.erase(cluster.pods.find("db", "api"));
+  CHECK(reason() == "TakenOver");
+}
+
+TEST_CASE_METHOD(Watched, "a deleted set speaks only for claims that were there before it went") {
+  const bool claim_came_later = GENERATE(false, true);
+  kube::Claim claim = claim_named("data-web-2");
+  claim.meta.version = kube::ResourceVersion(claim_came_later ? "100" : "8");
+  cluster.claims.put(claim);
+  set.meta.version = kube::ResourceVersion("9");
+  cluster.sets.erase(std::make_shared<const kube::StatefulSet>(set));
+  CHECK(reason() == (claim_came_later ? "Unattributed" : "SetDeleted"));
+}
+
+TEST_CASE_METHOD(Watched, "a due claim waits while the budget is used up") {
+  set.replicas = 1;
+  after_changing_set();
+  judge.budget().spend(loop.now());
+  CHECK(reason() == "Budget");
+  loop.advance(1h);
+  CHECK(reason() == "ScaledDown");
+}
+
+TEST_CASE("a budget counts the last hour, and takes refunds") {
+  const MonoTime start(5h);
+  claims::Budget budget(2);
+  budget.spend(start);
+  CHECK_FALSE(budget.wait(start));
+  budget.spend(start + 20min);
+  CHECK(budget.wait(start + 30min) == 30min);
+  CHECK_FALSE(budget.wait(start + 1h));
+  budget.spend(start + 1h);
+  CHECK(budget.wait(start + 1h) == 20min);
+  budget.refund(start + 1h);
+  CHECK_FALSE(budget.wait(start + 1h));
+
+  claims::Budget unlimited(0);
+  unlimited.spend(start);
+  CHECK_FALSE(unlimited.wait(start));
+}
+
+}  // namespace
+}  // namespace claimkeeper::test
