@@ -15,7 +15,6 @@ namespace {
 // Enough seeds for every common thing to happen, and for every rare one.
 constexpr std::uint64_t kShortRun = 150;
 constexpr std::uint64_t kFullRun = 2000;
-constexpr std::uint64_t kSeedsScraped = 400;
 
 std::optional<std::uint64_t> number_from(const char* variable) {
   const char* text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): there is one thread
@@ -75,7 +74,7 @@ TEST_CASE("the promises hold in every episode", "[promises]") {
   const std::uint64_t seeds = number_from("SIM_SEEDS").value_or(SIM_IS_SANITIZED ? kShortRun : kFullRun);
   Counts totals;
   for (std::uint64_t i = 0; i < seeds; ++i) {
-    const Result result = run_episode(first + i, {.counts_reasons = i < kSeedsScraped});
+    const Result result = run_episode(first + i, {.counts_reasons = i < kFullRun});
     require_no_violation(first + i, result);
     for (const auto& [what, count] : result.counts) totals[what] += count;
   }
