@@ -29,7 +29,8 @@ set(parsers
   kube/objects/cluster.cpp kube/objects/meta.cpp kube/objects/storage.cpp kube/objects/workloads.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(fuzzed_parsers STATIC ${parsers})
-target_compile_options(fuzzed_parsers PUBLIC -O1)
+# Overrides the tests' -O0. Without SHELL:, CMake drops it as a repeat of an earlier -O1.
+target_compile_options(fuzzed_parsers PUBLIC SHELL:-O1)
 # RapidJSON 1.1 adds an offset to a null pointer to see whether its empty stack must grow.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/kube/base/json.cpp PROPERTIES
                             COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
