@@ -27,10 +27,12 @@ class ApiError : public std::runtime_error {
 
   const Status& status() const { return status_; }
   bool not_found() const { return status_.code == 404; }
+  // A 404 from something between here and the server says nothing about the object.
+  bool object_absent() const { return not_found() && status_.reason == "NotFound"; }
   bool forbidden() const { return status_.code == 403; }
   bool conflict() const { return status_.code == 409; }
   // The object that a guarded write was meant for has changed or gone.
-  bool outdated() const { return conflict() || not_found(); }
+  bool outdated() const { return conflict() || object_absent(); }
   // The server cannot serve from that resourceVersion: it is too old, or too new.
   bool version_unavailable() const;
 
