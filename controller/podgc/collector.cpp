@@ -6,7 +6,7 @@ namespace claimkeeper::podgc {
 namespace {
 
 constexpr MetricName kDeleted{"claimkeeper_pods_deleted_total", "Terminated pods deleted."};
-constexpr std::size_t kDeletionsAtOnce = 8;
+constexpr std::size_t kDeletionsAtOnce = 32;
 
 }  // namespace
 

@@ -6,7 +6,7 @@ namespace {
 constexpr MetricName kTerminated{"claimkeeper_terminated_pods",
                                  "Terminated pods that count towards the threshold."};
 // Small enough that the choice is never far behind the cache.
-constexpr std::size_t kBatch = 200;
+constexpr std::size_t kBatch = 500;
 
 }  // namespace
 

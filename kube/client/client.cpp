@@ -76,7 +76,6 @@ struct Client::Call {
   HttpRequest request;
   Options options;
   ReaderFactory make_reader;
-  bool is_watch = false;
 };
 
 Client::Client(Loop& loop, Transport& transport, Metrics& metrics, ClientSettings settings)
@@ -126,7 +125,7 @@ Task<> Client::watch(Resource resource, Collection collection, ResourceVersion a
   add_query(target, "allowWatchBookmarks", "true");
   add_query(target, "timeoutSeconds", std::to_string(seconds.count()));
   call.request.accept = kProtobufOrJson;
-  call.is_watch = true;
+  call.request.is_watch = true;
 
   const EventHandler dispatch = [&handle, action = call.action](std::string_view type, const Value& object) {
     if (type == "ERROR") throw ApiError(action, Status::decode(object));
@@ -157,8 +156,7 @@ Task<> Client::read_if_present(Call call) {
   try {
     co_await perform(std::move(call));
   } catch (const ApiError& error) {
-    // A 404 from something between here and the server says nothing about the object.
-    if (!error.not_found() || error.status().reason != "NotFound") throw;
+    if (!error.object_absent()) throw;
   }
 }
 
@@ -242,7 +240,7 @@ Task<> Client::perform(Call call) {
 
 Task<> Client::wait_turn(const Call& call) {
   const Lane lane = call.options.lane;
-  if (call.is_watch || lane == Lane::Election) co_return;
+  if (call.request.is_watch || lane == Lane::Election) co_return;
   Duration delay = (lane == Lane::Events ? events_ : requests_).reserve(loop_.now());
   if (lane == Lane::Urgent) delay = {};
   const Metrics::Labels labels{{"verb", std::string(to_string(call.request.method))},
@@ -275,7 +273,7 @@ Task<std::optional<Status>> Client::attempt(const Call& call) {
     log::debug("request", {{"method", method}, {"target", call.request.target}, {"code", code}});
     metrics_.counter(kRequests, {{"code", code}, {"method", method}, {"host", transport_.host()}})
         .Increment();
-    if (call.is_watch) return;
+    if (call.request.is_watch) return;
     metrics_.histogram(kLatency, {{"verb", method}, {"host", transport_.host()}}, latency_buckets())
         .Observe(to_seconds(loop_.now() - started));
   });

@@ -114,6 +114,7 @@ Task<bool> http_round_trip(net::Stream& stream, const HttpRequest& request, cons
                            const Headers& headers, Exchange& exchange) {
   std::string text = serialize(request, path_prefix, headers);
   ReplyParser reply(exchange);
+  stream.set_pace(request.is_watch ? net::Pace::Batched : net::Pace::Prompt);
   try {
     exchange.before_send();
     co_await stream.write(std::move(text));

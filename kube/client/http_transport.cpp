@@ -11,7 +11,7 @@ namespace {
 constexpr Duration kDialTimeout = 8s;
 // The server closes idle connections after 90 s, and load balancers often after 60.
 constexpr Duration kIdleTimeout = 45s;
-constexpr std::size_t kMaxIdle = 16;
+constexpr std::size_t kMaxIdle = 40;
 
 net::TlsContext make_tls(const Config& config, const net::KeyPair& identity) {
   try {

@@ -20,6 +20,7 @@ struct HttpRequest {
   std::string accept;
   std::string content_type;
   std::string body;
+  bool is_watch = false;
 };
 
 struct ResponseHead {

@@ -27,6 +27,13 @@ struct Endpoint {
   }
 };
 
+enum class Pace {
+  Prompt,
+  // While input keeps trickling in, take it at most 100 times a second. Waking up costs more than a watch
+  // event.
+  Batched,
+};
+
 // A connection, closed on destruction. After an error or a cancelled operation it must be discarded.
 class Stream {
  public:
@@ -37,6 +44,7 @@ class Stream {
   virtual Task<> write(std::string bytes) = 0;
   // False once the peer has closed it or sent something unasked.
   virtual bool quiet() = 0;
+  virtual void set_pace(Pace pace) = 0;
 };
 
 using StreamPtr = std::unique_ptr<Stream>;

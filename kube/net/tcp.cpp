@@ -9,6 +9,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
 
+#include "kube/async/pacing.hpp"
 #include "kube/async/task_group.hpp"
 
 namespace claimkeeper::net {
@@ -29,17 +30,19 @@ void close_on_exec(int descriptor) {
 
 class TcpStream final : public Stream {
  public:
-  explicit TcpStream(tcp::socket socket) : socket_(std::move(socket)) {
+  TcpStream(Loop& loop, tcp::socket socket) : loop_(loop), socket_(std::move(socket)) {
     error_code ignored;
     socket_.set_option(tcp::no_delay(true), ignored);
     close_on_exec(socket_.native_handle());
   }
 
   Task<std::string_view> read() override {
+    if (pace_ == Pace::Batched && drained_) co_await let_input_gather();
     Completion<std::pair<error_code, std::size_t>> done;
     socket_.async_read_some(asio::buffer(*buffer_), done.callback());
     const auto [error, size] = co_await done.wait();
     if (error != asio::error::eof) check(error);
+    drained_ = size < buffer_->size();
     co_return std::string_view(buffer_->data(), size);
   }
 
@@ -60,8 +63,28 @@ class TcpStream final : public Stream {
     return ::poll(&readable, 1, 0) == 0;
   }
 
+  void set_pace(Pace pace) override { pace_ = pace; }
+
  private:
   using Buffer = std::array<char, std::size_t{64} << 10U>;
+
+  Task<> let_input_gather() {
+    const Duration pause = reads_.reserve(loop_.now());
+    if (pause == Duration::zero()) co_return;
+    // Asio keeps the socket in epoll, so each packet would wake the thread even with no read pending.
+    using LowWatermark = asio::socket_base::receive_low_watermark;
+    error_code error;
+    socket_.set_option(LowWatermark(1 << 20), error);
+    co_await loop_.sleep(pause);
+    socket_.set_option(LowWatermark(1), error);
+    check(error);
+  }
+
+  Loop& loop_;
+  Pace pace_ = Pace::Prompt;
+  TokenBucket reads_{{.per_second = 100, .burst = 50}};
+  // The last read took all that there was.
+  bool drained_ = false;
 
   // Uninitialised, so that a quiet connection never touches most of it.
   std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
@@ -121,17 +144,18 @@ Task<StreamPtr> connect_tcp(IoLoop& loop, Endpoint endpoint) {
     const Duration patience = &address == &addresses.back() ? Duration(1min) : Duration(2s);
     error = asio::error::timed_out;
     co_await finishes_within(loop, patience, connect_to(socket, address, error));
-    if (!error) co_return std::make_unique<TcpStream>(std::move(socket));
+    if (!error) co_return std::make_unique<TcpStream>(loop, std::move(socket));
   }
   throw NetworkError(error.message());
 }
 
 struct Listener::State {
-  explicit State(asio::io_context& context) : acceptor(context) {}
+  explicit State(IoLoop& its_loop) : loop(its_loop), acceptor(loop.context()) {}
+  IoLoop& loop;
   tcp::acceptor acceptor;
 };
 
-Listener::Listener(IoLoop& loop, const Endpoint& endpoint) : state_(std::make_unique<State>(loop.context())) {
+Listener::Listener(IoLoop& loop, const Endpoint& endpoint) : state_(std::make_unique<State>(loop)) {
   try {
     const tcp::endpoint address = listening_address(loop, endpoint);
     tcp::acceptor& acceptor = state_->acceptor;
@@ -158,7 +182,7 @@ Task<StreamPtr> Listener::accept() {
   state_->acceptor.async_accept(done.callback());
   auto accepted = co_await done.wait();
   check(accepted.first);
-  co_return std::make_unique<TcpStream>(std::move(accepted.second));
+  co_return std::make_unique<TcpStream>(state_->loop, std::move(accepted.second));
 }
 
 }  // namespace claimkeeper::net

@@ -95,6 +95,7 @@ class TlsStream final : public Stream {
   }
 
   bool quiet() override { return !has_input() && lower_->quiet(); }
+  void set_pace(Pace pace) override { lower_->set_pace(pace); }
 
  private:
   bool has_input() const {
