@@ -37,6 +37,8 @@ struct Place {
 
 template <class Iterator>
 struct Range {
+  Range(Iterator from, Iterator to) : first(from), last(to) {}
+
   Iterator first;
   Iterator last;
 

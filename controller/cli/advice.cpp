@@ -127,8 +127,9 @@ class Adviser {
 }  // namespace
 
 std::string Kubectl::operator()(std::string_view verb, const Subject& object, std::string_view rest) const {
-  const bool cluster_scoped =
-      object.kind == kube::StorageClass::kResource.kind || object.kind == kube::Namespace::kResource.kind;
+  const bool cluster_scoped = object.kind == kube::Volume::kResource.kind ||
+                              object.kind == kube::StorageClass::kResource.kind ||
+                              object.kind == kube::Namespace::kResource.kind;
   const std::string kind = object.kind == kube::Claim::kResource.kind ? "pvc" : to_lower(object.kind);
   const std::string scope = cluster_scoped ? "" : " -n " + shell_word(ns_);
   return std::string(

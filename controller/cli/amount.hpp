@@ -13,9 +13,9 @@ struct Amount {
     ++count;
     bytes = add_bytes(bytes, size);
   }
-  // "2 claims (20Gi)".
+  // "2 claims (20Gi)", or "0 claims".
   std::string of(std::string_view noun) const {
-    return count_of(count, noun) + " (" + format_size(bytes) + ")";
+    return count_of(count, noun) + (count == 0 ? "" : " (" + format_size(bytes) + ")");
   }
 };
 

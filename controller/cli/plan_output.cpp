@@ -82,14 +82,17 @@ void print_claims(const Plan& plan, const Invocation& invocation) {
     fmt::print("No claim in scope dangles.\n");
   } else {
     const auto part = [](const Amount& amount) {
-      return fmt::format("{} ({})", amount.count, format_size(amount.bytes));
+      return amount.count == 0 ? "0" : fmt::format("{} ({})", amount.count, format_size(amount.bytes));
     };
     fmt::print("Dangling: {}. To delete now: {}. Waiting: {}. Kept: {}.\n", totals.dangling.of("claim"),
                part(totals.due), part(totals.waiting), part(totals.kept));
   }
-  if (wanted + out_of_scope > 0) {
-    fmt::print("Not shown: {} wanted, {} out of scope (--all shows them{}).\n", wanted, out_of_scope,
-               out_of_scope > 0 ? "; --provisioners '*' widens the scope" : "");
+  if (out_of_scope > 0) {
+    fmt::print(
+        "Not shown: {} wanted, {} out of scope (--all shows them; --provisioners '*' widens the scope).\n",
+        wanted, out_of_scope);
+  } else if (wanted > 0) {
+    fmt::print("Not shown: {} wanted (--all shows them).\n", wanted);
   }
 }
 

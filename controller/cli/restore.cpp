@@ -17,6 +17,11 @@ std::string restore_line(const Session& session, const Symbol& volume, std::stri
   return as.empty() ? line : line + " --as " + shell_word(as);
 }
 
+void keep_meanwhile(std::vector<std::string>& steps, const Kubectl& kubectl, const Subject& object) {
+  steps.insert(steps.begin(), kubectl.set(object, keys::kKeep, "true"));
+  steps.push_back(kubectl("label", object, fmt::format("{}-", keys::kKeep)));
+}
+
 // Scaling down also lets go of the pod's other claims and of every higher ordinal's, so they are protected
 // meanwhile.
 std::vector<std::string> replacement_steps(const claims::Snapshot& snapshot, const Kubectl& kubectl,
@@ -39,10 +44,7 @@ std::vector<std::string> replacement_steps(const claims::Snapshot& snapshot, con
       steps.insert(steps.begin(), policy("Retain"));
       steps.push_back(policy("Delete"));
     }
-    if (!is_kept(set->meta)) {
-      steps.insert(steps.begin(), kubectl.set(Subject::of(*set), keys::kKeep, "true"));
-      steps.push_back(kubectl("label", Subject::of(*set), fmt::format("{}-", keys::kKeep)));
-    }
+    if (!is_kept(set->meta)) keep_meanwhile(steps, kubectl, Subject::of(*set));
   }
   return steps;
 }
@@ -57,17 +59,19 @@ Task<> explain_taken_name(Session& session, Symbol volume) {
   informers::Informers lists(session.loop, session.client());
   add_set_cache(lists, cluster, reading);
   co_await lists.load();
+  const std::optional<kube::Volume> old = co_await session.client().get<kube::Volume>(cluster_key(volume));
 
   const kube::Claim taken{.meta = {.ns = target.ns, .name = target.name}};
   const Kubectl kubectl(session.command_line("kubectl"), target.ns);
+  std::vector<std::string> steps = replacement_steps(claims::Snapshot::of(taken, cluster), kubectl,
+                                                     restore_line(session, volume, request.as));
+  // The window must not end halfway, with the new claim already gone.
+  if (old && !is_kept(old->meta)) keep_meanwhile(steps, kubectl, Subject::of(*old));
   fmt::print(
       "A new claim has the name {}. Nothing was changed, and the old data is safe on volume {}.\n\n"
       "To put the old data back in its place, which discards whatever the new claim holds:\n",
       target.str(), volume);
-  for (const std::string& step : replacement_steps(claims::Snapshot::of(taken, cluster), kubectl,
-                                                   restore_line(session, volume, request.as))) {
-    fmt::print("  {}\n", step);
-  }
+  for (const std::string& step : steps) fmt::print("  {}\n", step);
   fmt::print("\nTo have both, restore under another name with --as NAME.\n");
 }
 

@@ -100,6 +100,7 @@ class Decision {
     }
     if (snapshot_.classes.size() > 1) {
       std::vector<std::string> names;
+      names.reserve(snapshot_.classes.size());
       for (const kube::StorageClass* each : snapshot_.classes) names.push_back(each->meta.name.str());
       return not_ready(
           Phase::Pending,
