@@ -15,6 +15,12 @@ constexpr std::size_t kClaimsAtOnce = 8;
 constexpr Duration kNamespaceHeadStart = 3s;
 constexpr std::size_t kNamespacesAtOnce = 4;
 
+// Spares parsing every record in the cluster at once.
+bool may_have_clock(const Claim& claim) {
+  return claim.meta.annotations.find(keys::kRecord).value_or("").find("danglingSince") !=
+         std::string_view::npos;
+}
+
 bool same_policy(const Claim& a, const Claim& b) {
   return a.meta.labels == b.meta.labels &&
          a.meta.annotations.only(is_policy_key) == b.meta.annotations.only(is_policy_key);
@@ -43,7 +49,10 @@ Task<> ClaimController::run() {
 
 void ClaimController::queue_everything() {
   due_.clear();
-  for (const Ptr<Claim>& claim : context_.cluster.claims) claims_.add(claim->meta.key());
+  for (const Ptr<Claim>& claim : context_.cluster.claims) {
+    claims_.add(claim->meta.key());
+    if (context_.leading() && may_have_clock(*claim)) note_interruption(*claim);
+  }
 }
 
 Duration ClaimController::longest_running() const {
@@ -52,7 +61,11 @@ Duration ClaimController::longest_running() const {
 
 bool ClaimController::is_due(const Claim& claim) const {
   const std::optional<Reason> reason = tally_.reason_for(claim.meta.key());
-  return reason && action_of(*reason) == Action::Delete;
+  const auto setback = setbacks_.find(claim.meta.key());
+  // Between refused attempts its volume is reverted, in case someone else deletes the claim meanwhile.
+  const bool refused = setback != setbacks_.end() && setback->second.cause == Setback::Cause::Refused &&
+                       !due_.contains(claim.meta.key());
+  return reason && action_of(*reason) == Action::Delete && !refused;
 }
 
 void ClaimController::claim_changed(const Change<Claim>& change) {
@@ -62,13 +75,14 @@ void ClaimController::claim_changed(const Change<Claim>& change) {
     judge_.forget(key);
     tally_.erase(key);
     due_.erase(key);
+    over_budget_.erase(key);
     setbacks_.erase(key);
     warned_.erase(key);
     return;
   }
   if (!change.before) recorder_.forget_confirmations();
   const auto setback = setbacks_.find(key);
-  if (setback != setbacks_.end() && setback->second.held_as && change.before &&
+  if (setback != setbacks_.end() && setback->second.cause != Setback::Cause::CacheBehind && change.before &&
       same_policy(*change.before, *change.after)) {
     claims_.add(key);  // Such as our own write of the record, which is no reason for another round.
   } else {
@@ -81,14 +95,17 @@ void ClaimController::affected(const Claim& claim) {
   claims_.add(key);
   if (const auto setback = setbacks_.find(key); setback != setbacks_.end()) setback->second.retry_at = {};
 
-  // Whatever stops a running clock may be over before a worker gets here.
   const std::optional<Reason> last = tally_.reason_for(key);
-  if (!last || !is_scheduled(*last)) return;
+  if (last && is_scheduled(*last)) note_interruption(claim);
+}
+
+// Whatever stops a running clock may be over before the record says so.
+void ClaimController::note_interruption(const Claim& claim) {
   const Snapshot snapshot = judge_.snapshot(claim, context_.cluster);
-  if (is_scheduled(decide(snapshot, context_.settings, context_.loop.wall_now()).reason)) return;
-  if (const std::optional<Record> record = own_record(claim, snapshot.sightings);
-      record && record->dangling_since) {
-    judge_.sightings(key).void_clock = record->dangling_since;
+  const std::optional<Record> record = own_record(claim, snapshot.sightings);
+  if (!record || !record->dangling_since) return;
+  if (!is_scheduled(decide(snapshot, context_.settings, context_.loop.wall_now()).reason)) {
+    judge_.sightings(claim.meta.key()).void_clock = record->dangling_since;
   }
 }
 
@@ -98,8 +115,11 @@ Task<> ClaimController::reconcile(Key key) {
   const Verdict verdict = judge_.verdict(*claim, context_.cluster);
   const Reason reason = track(*claim, verdict);
   if (acted_on_.contains(key)) co_return;
-  if (!verdict.new_record && verdict.reason != Reason::OutOfScope) judge_.recorded(key);
+  // A claim can seem out of scope only because its namespace has not reached the cache.
+  if (!verdict.new_record && context_.cluster.namespaces.named(key.ns)) judge_.recorded(key, verdict);
   if (!context_.leading()) co_return;
+  if (verdict.stored_record && verdict.stored_record->dangling_since && !is_scheduled(verdict.reason))
+    note_interruption(*claim);
 
   const auto setback = setbacks_.find(key);
   const Duration wait =
@@ -125,7 +145,12 @@ Reason ClaimController::track(const Claim& claim, const Verdict& verdict) {
     due_.erase(key);
     if (context_.dry_run()) acted_on_.erase(key);
   } else if (const auto setback = setbacks_.find(key); setback != setbacks_.end()) {
-    reason = setback->second.held_as.value_or(reason);
+    if (setback->second.cause == Setback::Cause::Held) reason = setback->second.held_as;
+  }
+  if (reason == Reason::Budget) {
+    over_budget_.insert(key);
+  } else {
+    over_budget_.erase(key);
   }
   if (verdict.action() == Action::Wait) {
     claims_.add_after(key,
@@ -166,9 +191,19 @@ Task<> ClaimController::reap(Key ns) {
   std::vector<Key> due = due_in_namespace();
   if (due.empty() || !context_.leading()) co_return;
 
-  const Reaper::Report report = [this](const Outcome& outcome) { settle(outcome); };
+  bool progressed = false;
+  const Reaper::Report report = [this, &progressed](const Outcome& outcome) {
+    progressed = progressed || outcome.kind != Outcome::Kind::NotReached;
+    settle(outcome);
+  };
   co_await reaper_.round(ns.name, std::move(due), report);
-  if (!due_in_namespace().empty()) deletions_.add(ns);
+  // A deletion that did not happen has given its share back.
+  if (!judge_.budget().wait(context_.loop.now())) {
+    for (const Key& key : over_budget_) claims_.add(key);
+  }
+  if (due_in_namespace().empty() || !context_.leading()) co_return;
+  if (!progressed) throw too_slow(ns.name);
+  deletions_.add(ns);
 }
 
 void ClaimController::settle(const Outcome& outcome) {
@@ -184,22 +219,25 @@ void ClaimController::settle(const Outcome& outcome) {
     acted_on(outcome.claim);
   } else if (outcome.kind == Kind::Held) {
     if (outcome.verdict.reason == Reason::UndoFailed) warn_once(*cached, outcome.verdict);
-    set_back(key, outcome.verdict.reason, 1min, 15min);
+    set_back(key, Setback::Cause::Held, 1min, 15min).held_as = outcome.verdict.reason;
   } else if (outcome.kind == Kind::Outdated) {
     log::debug("the cache is behind; not deleting",
                {{"claim", key.str()}, {"live", to_string(outcome.verdict.reason)}});
-    set_back(key, std::nullopt, 100ms, 30s);
+    set_back(key, Setback::Cause::CacheBehind, 100ms, 30s);
   } else if (outcome.kind == Kind::Failed) {
     deletions_.report_failure(key, outcome.error);
-    set_back(key, std::nullopt, 1s, outcome.transient ? 5s : 5min);
+    set_back(key, outcome.transient ? Setback::Cause::Outage : Setback::Cause::Refused, 1s,
+             outcome.transient ? 5s : 15min);
+    if (on_spared_ && !is_due(*cached)) on_spared_(*cached);
   }
 }
 
-void ClaimController::set_back(const Key& claim, std::optional<Reason> held_as, Duration first_wait,
-                               Duration longest_wait) {
+ClaimController::Setback& ClaimController::set_back(const Key& claim, Setback::Cause cause,
+                                                    Duration first_wait, Duration longest_wait) {
   Setback& setback = setbacks_[claim];
-  if (std::exchange(setback.held_as, held_as) != held_as) setback.count = 0;
+  if (std::exchange(setback.cause, cause) != cause) setback.count = 0;
   setback.retry_at = context_.loop.now() + backoff(setback.count++, first_wait, longest_wait);
+  return setback;
 }
 
 }  // namespace claimkeeper::claims

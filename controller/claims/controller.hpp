@@ -28,14 +28,18 @@ class ClaimController final : public Controller {
  private:
   // A due claim that a round did not delete waits before it costs another.
   struct Setback {
-    // Shown in place of the cached verdict's reason.
-    std::optional<Reason> held_as;
+    enum class Cause { CacheBehind, Outage, Refused, Held };
+
+    Cause cause = Cause::CacheBehind;
+    // If held: shown in place of the cached verdict's reason.
+    Reason held_as = Reason::Referenced;
     MonoTime retry_at;
     int count = 0;
   };
 
   void claim_changed(const Change<kube::Claim>& change);
   void affected(const kube::Claim& claim);
+  void note_interruption(const kube::Claim& claim);
 
   Task<> reconcile(Key key);
   Reason track(const kube::Claim& claim, const Verdict& verdict);
@@ -44,7 +48,7 @@ class ClaimController final : public Controller {
 
   Task<> reap(Key ns);
   void settle(const Outcome& outcome);
-  void set_back(const Key& claim, std::optional<Reason> held_as, Duration first_wait, Duration longest_wait);
+  Setback& set_back(const Key& claim, Setback::Cause cause, Duration first_wait, Duration longest_wait);
   void set_due(const Key& claim, bool due);
 
   const Context& context_;
@@ -56,6 +60,7 @@ class ClaimController final : public Controller {
   Triggers triggers_;
 
   std::set<Key> due_;
+  std::set<Key> over_budget_;
   std::map<Key, Setback> setbacks_;
   // Written to or deleted in the state that the cache still shows.
   std::set<Key> acted_on_;

@@ -22,10 +22,12 @@ Verdict Judge::verdict_without_budget(const kube::Claim& claim, const Cluster& c
   return decide(facts, settings_, loop_.wall_now());
 }
 
-void Judge::recorded(const Key& claim) {
+void Judge::recorded(const Key& claim, const Verdict& verdict) {
   const auto seen = sightings_.find(claim);
   if (seen == sightings_.end()) return;
-  seen->second = {.unwritten_record = seen->second.unwritten_record};
+  seen->second = {// Out of scope, a clock cannot be cleared, and must not count when the claim comes back.
+                  .void_clock = verdict.reason == Reason::OutOfScope ? seen->second.void_clock : std::nullopt,
+                  .unwritten_record = seen->second.unwritten_record};
   if (seen->second.empty()) sightings_.erase(seen);
 }
 

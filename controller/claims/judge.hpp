@@ -22,8 +22,8 @@ class Judge {
   Verdict verdict_without_budget(const kube::Claim& claim, const Cluster& cluster) const;
 
   Sightings& sightings(const Key& claim) { return sightings_[claim]; }
-  // The record now holds all that was seen.
-  void recorded(const Key& claim);
+  // For a verdict that asks for no new record: what was seen is in the record, or does not matter.
+  void recorded(const Key& claim, const Verdict& verdict);
   void forget(const Key& claim) { sightings_.erase(claim); }
 
   Budget& budget() { return budget_; }

@@ -11,7 +11,7 @@ namespace {
 using kube::Claim;
 using Kind = Outcome::Kind;
 
-constexpr std::size_t kDeletionsAtOnce = 8;
+constexpr std::size_t kDeletionsAtOnce = 16;
 constexpr MetricName kDeleted{"claimkeeper_claims_deleted_total", "Claims deleted."};
 constexpr MetricName kReclaimed{"claimkeeper_reclaimed_bytes_total", "The capacity of the claims deleted."};
 
@@ -144,6 +144,12 @@ void Reaper::announce(const Outcome& outcome) {
   if (context_.dry_run()) return;
   deleted_counter(context_.metrics, outcome.verdict.reason).Increment();
   context_.metrics.counter(kReclaimed).Increment(static_cast<double>(claim.bytes()));
+}
+
+std::runtime_error too_slow(const Symbol& ns) {
+  return std::runtime_error(
+      fmt::format("the API server is too slow to delete a claim in namespace {} within {} of a live check",
+                  ns, format_duration(kLiveReadLifetime)));
 }
 
 std::string restore_command(const Outcome& outcome) {

@@ -54,6 +54,9 @@ class Reaper {
   volumes::Steward steward_;
 };
 
+// For a round that ran out before it had dealt with any claim.
+std::runtime_error too_slow(const Symbol& ns);
+
 // The command that would bring a deleted claim back. Empty if nothing can.
 std::string restore_command(const Outcome& outcome);
 

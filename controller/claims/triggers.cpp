@@ -52,7 +52,7 @@ void Triggers::pod_changed(const Change<Pod>& change) {
 void Triggers::pod_came_or_went(const Pod& pod, const Pod* cached) {
   for (const Symbol& name : pod.claims) {
     if (const Ptr<Claim> claim = cluster_.claims.find(pod.meta.ns, name)) {
-      if (cached != nullptr && is_foreign_user(pod)) judge_.sightings(claim->meta.key()).foreign_user = true;
+      if (is_foreign_user(pod)) judge_.sightings(claim->meta.key()).foreign_user = true;
       affected_(*claim);
     }
     // Siblings care only about the first pod and the last, and about orphans.

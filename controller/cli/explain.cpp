@@ -121,9 +121,7 @@ void print_policy(const claims::Terms& terms, const Party& party, const Settings
 Task<Exit> explain_command(Session& session) {
   const Key key = session.invocation.restore.claim;
   const Settings& settings = session.options().settings;
-  ManagerOptions reading = session.options();
-  reading.controllers = {};
-  reading.settings.scope.namespaces.assign(1, key.ns);
+  const ManagerOptions reading = session.options_for(key.ns);
   Survey survey;
   co_await survey.load(session, reading);
   const Ptr<kube::Claim> claim = survey.cluster.claims.find(key);

@@ -178,7 +178,7 @@ void add_own_flags(CLI::App& app, Command command, Draft& draft) {
   if (command == Command::Plan)
     group.flag("--all", "Also show Wanted and OutOfScope claims in the table", to.all_rows);
   if (command == Command::Explain || command == Command::Restore) {
-    app.add_option("claim", draft.claim, "The claim")->type_name("NAMESPACE/CLAIM")->required();
+    app.add_option("claim", draft.claim, "The claim")->type_name("NAMESPACE/CLAIM");
   }
   if (command == Command::Restore) {
     group.value("--as", "NAME", "Give the claim another name", to.restore.as, name_value);

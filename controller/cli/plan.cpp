@@ -2,17 +2,10 @@
 
 #include "controller/cli/commands.hpp"
 #include "controller/manager/caches.hpp"
+#include "controller/manager/pods.hpp"
 
 namespace claimkeeper::cli {
 namespace {
-
-// As in a sweep, collected pods no longer pin their claims.
-void plan_pods(Plan& plan, Cluster& cluster, const podgc::Settings& settings) {
-  plan.pods = podgc::select_all(cluster.pods, settings, plan.now);
-  for (const podgc::Victim& victim : plan.pods) {
-    if (victim.pod->meta.finalizers.empty()) cluster.pods.erase(victim.pod);
-  }
-}
 
 void plan_claims(Plan& plan, const Survey& survey, Loop& loop, const Settings& settings) {
   claims::Judge judge(loop, settings);
@@ -58,7 +51,8 @@ Task<Exit> plan_command(Session& session) {
   co_await survey.load(session, options);
 
   Plan plan{.now = session.loop.wall_now()};
-  if (options.controllers.podgc) plan_pods(plan, survey.cluster, options.podgc);
+  if (options.controllers.podgc) plan.pods = pods_to_collect(session.loop, survey.cluster, options);
+  for (const podgc::Victim& victim : plan.pods) forget_collected(survey.cluster, victim);
   if (options.controllers.claims) plan_claims(plan, survey, session.loop, options.settings);
   plan.now = session.loop.wall_now();
   if (session.invocation.output == Output::Json) {

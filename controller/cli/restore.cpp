@@ -52,9 +52,7 @@ std::vector<std::string> replacement_steps(const claims::Snapshot& snapshot, con
 Task<> explain_taken_name(Session& session, Symbol volume) {
   const volumes::RestoreRequest& request = session.invocation.restore;
   const Key target = request.target();
-  ManagerOptions reading = session.options();
-  reading.controllers = {};
-  reading.settings.scope.namespaces.assign(1, target.ns);
+  const ManagerOptions reading = session.options_for(target.ns);
   Cluster cluster;
   informers::Informers lists(session.loop, session.client());
   add_set_cache(lists, cluster, reading);

@@ -40,6 +40,13 @@ Session::Session(IoLoop& loop, Metrics& metrics, const Invocation& invocation, c
   }
 }
 
+ManagerOptions Session::options_for(const Symbol& ns) const {
+  ManagerOptions narrowed = options_;
+  narrowed.controllers = {};
+  narrowed.settings.scope.namespaces = {ns};
+  return narrowed;
+}
+
 std::string Session::command_line(std::string_view program) const {
   std::string line(program);
   if (!invocation.config.kubeconfig.empty())

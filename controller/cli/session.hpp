@@ -19,6 +19,8 @@ class Session {
   kube::Client& client() { return client_; }
   // The invocation's, with the identity and the Lease's namespace filled in.
   const ManagerOptions& options() const { return options_; }
+  // The same for reading about the claims of one namespace.
+  ManagerOptions options_for(const Symbol& ns) const;
   std::string server() const { return transport_.host(); }
 
   // The start of a printed command that reaches the same cluster.

@@ -2,6 +2,7 @@
 
 #include "controller/disks/disposal.hpp"
 #include "controller/disks/pool.hpp"
+#include "controller/disks/writer.hpp"
 
 namespace claimkeeper::disks {
 namespace {
@@ -13,15 +14,8 @@ constexpr MetricName kDisks{"claimkeeper_disks", "PersistentDisks by phase."};
 constexpr MetricName kShares{"claimkeeper_pool_shares", "The shares of each pool: free, bound or released."};
 // Quotas, admission rules and StatefulSets are not watched here.
 constexpr Duration kObstacleRetry = 15s;
-
-// The server's considered "no" to a claim, as opposed to a failure.
-std::optional<Finding> as_obstacle(const kube::ApiError& error) {
-  const kube::Status& status = error.status();
-  if (status.code != 400 && status.code != 403 && status.code != 422) return std::nullopt;
-  const bool over_quota = status.message.find("exceeded quota") != std::string::npos;
-  return Finding{over_quota ? "QuotaExceeded" : "ClaimRefused",
-                 "The API server refused its claim: " + status.message};
-}
+// A pod is, so this is only in case the CRD is removed meanwhile.
+constexpr Duration kWatchedObstacleRetry = 5min;
 
 }  // namespace
 
@@ -118,19 +112,22 @@ Task<> DiskController::reconcile(Key key) {
     const std::optional<Finding> obstacle = co_await take_step(disk, verdict);
     // The step's own event brings the disk back.
     if (!obstacle) co_return;
-    worker_.add_after(key, kObstacleRetry);
+    const bool awaits_pod =
+        verdict.step == Step::Dispose && !context_.cluster.pods_by_claim().find(key.ns, key.name).empty();
+    worker_.add_after(key, awaits_pod ? kWatchedObstacleRetry : kObstacleRetry);
     verdict = judge(*disk, obstacle);
   }
   const WallTime now = context_.loop.wall_now();
   if (const auto expiry = next_expiry(verdict.status.mounts, retention_, now)) {
     worker_.add_after(key, std::min(*expiry - now, kLongestWallWait));
   }
-  if (verdict.status != disk->status && !context_.dry_run()) co_await write_status(disk, verdict);
+  if (verdict.status == disk->status || context_.dry_run()) co_return;
+  const bool changed = co_await write_status(context_, disk, verdict);
+  if (changed && caches_.disks.find(key) == disk) acted_on_.insert(key);
 }
 
 Task<std::optional<Finding>> DiskController::take_step(Ptr<Disk> disk, Verdict verdict) {
   const Key key = disk->meta.key();
-  kube::Client& client = context_.client;
   if (verdict.step == Step::Dispose) co_return co_await dispose(context_, key);
   if (context_.dry_run()) {
     log::info("dry run: would set up or grow a disk", {{"namespace", key.ns}, {"name", key.name}});
@@ -138,38 +135,11 @@ Task<std::optional<Finding>> DiskController::take_step(Ptr<Disk> disk, Verdict v
     co_return std::nullopt;
   }
   if (verdict.step == Step::AddFinalizer) {
-    co_await client.patch(Disk::kResource, disk->meta, adding_finalizer(*disk));
+    co_await context_.client.patch(Disk::kResource, disk->meta, adding_finalizer(*disk));
     if (caches_.disks.find(key) == disk) acted_on_.insert(key);
     co_return std::nullopt;
   }
-  try {
-    if (verdict.step == Step::CreateClaim) {
-      co_await client.create(Claim::kResource, verdict.claim);
-    } else {
-      co_await client.patch(Claim::kResource, context_.cluster.claims.find(key)->meta, verdict.claim);
-    }
-  } catch (const kube::ApiError& error) {
-    if (std::optional<Finding> obstacle = as_obstacle(error)) co_return obstacle;
-    throw;
-  }
-  const bool created = verdict.step == Step::CreateClaim;
-  context_.announce(
-      Disk::kResource, disk->meta, created ? "made a disk's claim" : "growing a disk",
-      {Event::Type::Normal, created ? "ClaimCreated" : "Resizing", created ? "Create" : "Resize",
-       fmt::format("Claim {} asks for {}.", key.name, format_size(disk->size))});
-  co_return std::nullopt;
-}
-
-Task<> DiskController::write_status(Ptr<Disk> disk, Verdict verdict) {
-  const Key key = disk->meta.key();
-  if (verdict.reports_loss) {
-    const std::optional<Claim> claim = co_await context_.client.get<Claim>(key);
-    if (claim) throw informers::CacheBehind("the disk's claim exists");
-  }
-  const Json stored =
-      co_await context_.client.patch_status(Disk::kResource, disk->meta, verdict.status.to_json());
-  const bool changed = disk->meta.version != stored["metadata"]["resourceVersion"].text();
-  if (changed && caches_.disks.find(key) == disk) acted_on_.insert(key);
+  co_return co_await write_claim(context_, disk, verdict);
 }
 
 Metrics::Samples DiskController::count_disks() const {

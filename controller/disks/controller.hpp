@@ -29,7 +29,6 @@ class DiskController final : public Controller {
   Verdict judge(const Disk& disk, const std::optional<Finding>& obstacle = {}) const;
   // Returns what stands in the way, if anything.
   Task<std::optional<Finding>> take_step(Ptr<Disk> disk, Verdict verdict);
-  Task<> write_status(Ptr<Disk> disk, Verdict verdict);
 
   Metrics::Samples count_disks() const;
   Metrics::Samples count_shares() const;

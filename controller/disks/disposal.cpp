@@ -19,12 +19,22 @@ Task<bool> definition_is_going(kube::Client& client) {
   co_return definition.is_null() || !definition["metadata"]["deletionTimestamp"].is_null();
 }
 
-Task<std::optional<Finding>> find_user(kube::Client& client, Claim claim) {
+Finding used_by(const kube::Pod& pod) {
+  return {"InUse", fmt::format("The disk will be deleted once pod {} no longer uses it.", pod.meta.name)};
+}
+
+Task<std::optional<Finding>> find_user(const Context& context, Claim claim) {
+  // The cache is enough to keep it.
+  if (const auto cached = context.cluster.pods_by_claim().find(claim.meta.ns, claim.meta.name);
+      !cached.empty()) {
+    co_return used_by(*cached.begin()->object);
+  }
+  kube::Client& client = context.client;
   std::optional<Finding> user;
   const kube::ObjectHandler check_pod = [&](const kube::Value& value) {
     const auto pod = kube::Pod::decode(value);
     if (user || std::find(pod.claims.begin(), pod.claims.end(), claim.meta.name) == pod.claims.end()) return;
-    user = {"InUse", fmt::format("The disk will be deleted once pod {} no longer uses it.", pod.meta.name)};
+    user = used_by(pod);
   };
   const kube::ObjectHandler check_set = [&](const kube::Value& value) {
     const auto set = kube::StatefulSet::decode(value);
@@ -84,7 +94,7 @@ Task<std::optional<Finding>> dispose(const Context& context, Key key) {
   }
   if (claim->meta.deleting) co_return Finding{"Deleting", "Its claim is being deleted."};
 
-  std::optional<Finding> user = co_await find_user(client, *claim);
+  std::optional<Finding> user = co_await find_user(context, *claim);
   if (user) co_return user;
   const kube::Options options = after_live_reads(context.loop);
   if (!context.dry_run()) co_await client.remove(Claim::kResource, claim->meta, options);

@@ -3,6 +3,7 @@
 #include "controller/claims/controller.hpp"
 #include "controller/disks/controller.hpp"
 #include "controller/manager/caches.hpp"
+#include "controller/manager/pods.hpp"
 #include "controller/podgc/controller.hpp"
 #include "controller/volumes/controller.hpp"
 
@@ -50,7 +51,8 @@ void Manager::add_controllers() {
     controllers_.push_back(std::move(volumes));
   }
   if (options_.controllers.podgc)
-    controllers_.push_back(std::make_unique<podgc::PodController>(context_, options_.podgc));
+    controllers_.push_back(std::make_unique<podgc::PodController>(
+        context_, options_.podgc, needed_by_claims(context_.loop, cluster_, options_)));
   if (options_.controllers.disks) {
     informers_.add(disk_caches_.disks, {.namespaces = options_.settings.scope.namespaces});
     informers_.add(disk_caches_.nodes);

@@ -2,6 +2,7 @@
 
 #include "controller/claims/recorder.hpp"
 #include "controller/manager/caches.hpp"
+#include "controller/manager/pods.hpp"
 #include "informers/worker.hpp"
 
 namespace claimkeeper {
@@ -61,12 +62,10 @@ class Sweep {
       if (outcome.kind == podgc::Outcome::Kind::Failed) observer_.failed(outcome.error);
       if (outcome.kind != podgc::Outcome::Kind::Deleted) return;
       observer_.deleted(outcome.victim);
-      if (!context_.dry_run() && outcome.victim.pod->meta.finalizers.empty())
-        cluster_.pods.erase(outcome.victim.pod);
+      if (!context_.dry_run()) forget_collected(cluster_, outcome.victim);
     };
     podgc::Collector collector(context_, options_.podgc);
-    co_await collector.collect(podgc::select_all(cluster_.pods, options_.podgc, context_.loop.wall_now()),
-                               report);
+    co_await collector.collect(pods_to_collect(context_.loop, cluster_, options_), report);
   }
 
   Task<> sweep_claims() {
@@ -117,9 +116,7 @@ class Sweep {
       std::vector<Key> keys(due.begin(), due.end());
       co_await reaper_.round(ns, std::move(keys), report);
       fruitless = due.size() < before ? 0 : fruitless + 1;
-      if (fruitless == 3)
-        throw std::runtime_error(
-            fmt::format("the API server is too slow to delete claims in {} within 2s of a live check", ns));
+      if (fruitless == 3) throw claims::too_slow(ns);
     }
     for (const claims::Outcome& outcome : spared) co_await reporting(leave(outcome.claim, outcome.verdict));
   }

@@ -10,9 +10,10 @@ constexpr std::size_t kBatch = 500;
 
 }  // namespace
 
-PodController::PodController(const Context& context, Settings settings)
+PodController::PodController(const Context& context, Settings settings, IsNeeded is_needed)
     : context_(context),
       settings_(std::move(settings)),
+      is_needed_(std::move(is_needed)),
       backlog_(settings_),
       collector_(context, settings_),
       worker_(context.loop, context.metrics, "podgc", [this](Key key) { return reconcile(std::move(key)); }) {
@@ -32,7 +33,7 @@ Task<> PodController::reconcile(Key key) {
   if (const Ptr<kube::Pod> failed = context_.cluster.pods.find(key)) backlog_.add(failed);
   if (!context_.leading()) co_return;
 
-  Selection selection = backlog_.select(context_.loop.wall_now(), kBatch);
+  Selection selection = backlog_.select(context_.loop.wall_now(), kBatch, is_needed_);
   if (selection.next)
     worker_.add_after({}, std::min(*selection.next - context_.loop.wall_now(), kLongestWallWait));
   if (selection.victims.empty()) co_return;

@@ -11,7 +11,7 @@ namespace claimkeeper::podgc {
 // deletion failed.
 class PodController final : public Controller {
  public:
-  PodController(const Context& context, Settings settings);
+  PodController(const Context& context, Settings settings, IsNeeded is_needed);
 
   Task<> run() override { return worker_.run(1); }
   void queue_everything() override { worker_.add({}); }
@@ -24,6 +24,7 @@ class PodController final : public Controller {
 
   const Context& context_;
   Settings settings_;
+  IsNeeded is_needed_;
   // Without the pods already dealt with in the state that the cache still shows.
   Backlog backlog_;
   Collector collector_;

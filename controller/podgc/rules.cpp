@@ -45,7 +45,7 @@ bool Backlog::remove(const Ptr<kube::Pod>& pod) {
   return true;
 }
 
-Selection Backlog::select(WallTime now, std::size_t at_most) const {
+Selection Backlog::select(WallTime now, std::size_t at_most, const IsNeeded& is_needed) const {
   Selection selection;
   const auto wake_at = [&selection](WallTime time) {
     selection.next = std::min(selection.next.value_or(time), time);
@@ -58,7 +58,11 @@ Selection Backlog::select(WallTime now, std::size_t at_most) const {
   };
   std::int64_t excess = settings_.threshold > 0 ? std::ssize(pods_) - settings_.threshold : 0;
   const auto take = [&](const Ptr<kube::Pod>& pod, Reason reason) {
-    selection.victims.push_back({pod, reason});
+    if (is_needed && is_needed(*pod)) {
+      wake_at(now + 1s);
+    } else {
+      selection.victims.push_back({pod, reason});
+    }
     --excess;
   };
 
@@ -79,10 +83,11 @@ Selection Backlog::select(WallTime now, std::size_t at_most) const {
   return selection;
 }
 
-std::vector<Victim> select_all(const Store<kube::Pod>& pods, const Settings& settings, WallTime now) {
+std::vector<Victim> select_all(const Store<kube::Pod>& pods, const Settings& settings, WallTime now,
+                               const IsNeeded& is_needed) {
   Backlog backlog(settings);
   for (const Ptr<kube::Pod>& pod : pods) backlog.add(pod);
-  return backlog.select(now, backlog.size()).victims;
+  return backlog.select(now, backlog.size(), is_needed).victims;
 }
 
 std::string_view status_of(const kube::Pod& pod) {

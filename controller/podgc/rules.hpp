@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
@@ -30,6 +31,9 @@ struct Victim {
   std::string message(const Settings& settings) const;
 };
 
+// Whether another controller still needs to see the pod.
+using IsNeeded = std::function<bool(const kube::Pod&)>;
+
 struct Selection {
   std::vector<Victim> victims;
   // When time alone may select more.
@@ -46,7 +50,7 @@ class Backlog {
   bool remove(const Ptr<kube::Pod>& pod);
   std::size_t size() const { return pods_.size(); }
 
-  Selection select(WallTime now, std::size_t at_most) const;
+  Selection select(WallTime now, std::size_t at_most, const IsNeeded& is_needed = {}) const;
 
  private:
   struct Order {
@@ -58,7 +62,8 @@ class Backlog {
 };
 
 // For a single pass.
-std::vector<Victim> select_all(const Store<kube::Pod>& pods, const Settings& settings, WallTime now);
+std::vector<Victim> select_all(const Store<kube::Pod>& pods, const Settings& settings, WallTime now,
+                               const IsNeeded& is_needed);
 
 // Evicted, Failed or Succeeded.
 std::string_view status_of(const kube::Pod& pod);

@@ -39,7 +39,7 @@ class HttpServer {
   Task<> run();
 
  private:
-  Task<> serve(net::StreamPtr stream, MonoTime& last_request);
+  Task<> serve(net::StreamPtr accepted, MonoTime& last_request);
 
   IoLoop& loop_;
   net::Listener listener_;

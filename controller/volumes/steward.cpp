@@ -1,6 +1,7 @@
 #include "controller/volumes/steward.hpp"
 
 #include "controller/common/keys.hpp"
+#include "controller/common/live_reads.hpp"
 #include "informers/informers.hpp"
 #include "informers/worker.hpp"
 
@@ -99,7 +100,12 @@ Task<> Steward::expire(Ptr<Volume> volume, Verdict cached) {
   co_await classes.load();
   std::optional<kube::Namespace> ns = co_await context_.client.get<kube::Namespace>(cluster_key(claim.ns));
   if (ns) live.namespaces.put(std::move(*ns));
-  const MonoTime read_at = context_.loop.now();
+  // The binder gives a volume its new claim first, and the phase Bound only afterwards.
+  if (volume->claim.uid != cached.note.value().claim.uid) {
+    const std::optional<Claim> holder = co_await context_.client.get<Claim>(volume->claim.key());
+    if (holder && holder->meta.uid == volume->claim.uid) throw informers::CacheBehind("it is being bound");
+  }
+  const kube::Options options = after_live_reads(context_.loop);
 
   const Verdict verdict = decide(*volume, live, context_.settings.scope, context_.loop.wall_now());
   if (verdict.reason != Reason::Expired || verdict.policy != cached.policy)
@@ -107,20 +113,12 @@ Task<> Steward::expire(Ptr<Volume> volume, Verdict cached) {
 
   const Event event{Event::Type::Normal, "VolumeExpired", "Expire",
                     fmt::format("Volume {}: {}", volume->meta.name, verdict.message)};
-  co_await remove_note(volume, verdict, "expired volume", event, read_at);
+  co_await remove_note(volume, verdict, "expired volume", event, options);
   if (!context_.dry_run()) expired_.Increment();
 }
 
 Task<> Steward::remove_note(Ptr<Volume> volume, Verdict verdict, std::string_view headline, Event event,
-                            std::optional<MonoTime> read_at) {
-  kube::Options options;
-  if (read_at) {
-    options.lane = kube::Lane::Urgent;
-    options.guard = [this, read_at] {
-      if (context_.loop.now() > *read_at + kLiveReadLifetime)
-        throw informers::CacheBehind("the live reads are too old");
-    };
-  }
+                            kube::Options options) {
   if (!context_.dry_run()) {
     co_await context_.client.patch(Volume::kResource, volume->meta, note_patch(nullptr, verdict.policy),
                                    options);

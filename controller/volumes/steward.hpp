@@ -28,7 +28,7 @@ class Steward {
   Task<bool> spare(Note note, IsDue is_due);
   Task<> expire(Ptr<kube::Volume> volume, Verdict cached);
   Task<> remove_note(Ptr<kube::Volume> volume, Verdict verdict, std::string_view headline, Event event,
-                     std::optional<MonoTime> read_at = std::nullopt);
+                     kube::Options options = kube::Options());
 
   const Context& context_;
   prometheus::Counter& expired_;
