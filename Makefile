@@ -64,7 +64,6 @@ bench: ## Run the benchmarks (ARGS goes to bench/run)
 	bench/run $(ARGS)
 
 fuzz: ## Fuzz the parsers
-	hack/setup build fuzz
 	hack/fuzz
 
 clean: ## Remove the build folders

@@ -128,13 +128,17 @@ class ListReader final : public StreamReader {
         handle_(JsonValue(Json::parse(item_)));
         item_.clear();
       }
-    } else if (!(in_items_ && depth_ == kItemsDepth && c == ',') && (in_item() || !trim({&c, 1}).empty())) {
+    } else if (in_item() || !is_filler(c)) {
       in_string_ = c == '"';
       append(c);
       has_items_ = has_items_ || at_items_key();
     }
   }
 
+  // Outside the items: white space, and the commas that stood between them.
+  bool is_filler(char c) const {
+    return trim({&c, 1}).empty() || (c == ',' && in_items_ && depth_ == kItemsDepth);
+  }
   bool in_item() const { return in_items_ && depth_ > kItemsDepth; }
   bool at_items_key() const { return depth_ == 1 && outside_.ends_with("\"items\":"); }
 

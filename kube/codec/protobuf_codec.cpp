@@ -193,9 +193,10 @@ class ListReader final : public FrameReader {
   };
 
   static std::optional<Header> header_of(std::string_view bytes) {
-    const std::string_view start = bytes.substr(0, 2 * protozero::max_varint_length);
+    constexpr std::size_t kLongestHeader = std::size_t{2} * protozero::max_varint_length;
+    const std::string_view start = bytes.substr(0, kLongestHeader);
     const auto varints = std::count_if(start.begin(), start.end(), [](char c) { return (c & 0x80) == 0; });
-    if (varints < 2 && start.size() < 2 * protozero::max_varint_length) return std::nullopt;
+    if (varints < 2 && start.size() < kLongestHeader) return std::nullopt;
 
     const char* cursor = start.data();
     const std::uint64_t tag = protozero::decode_varint(&cursor, start.end());

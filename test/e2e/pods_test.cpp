@@ -295,6 +295,33 @@ TEST_CASE("pods: a finished pod that pins a dangling claim is collected, and the
   CHECK(s.names(kClaims) == Strings{"data-db-0"});
 }
 
+TEST_CASE("pods: collecting the finished pod of an orphaned set does not cost its claim") {
+  const std::string command = run_then_sweep();
+  Pods s({"podgc.enabled=true"});
+  const std::string storage_class = s.create_class(kOptIn);
+  s.run_sets({{.name = "db", .storage_class = storage_class, .replicas = 1},
+              {.name = "gone", .storage_class = storage_class, .replicas = 1}});
+  s.sweep();
+  s.remove(kSets, "db", Cascade::Orphan);
+  s.remove(kSets, "gone");
+  s.await_gone(kSets, {"db", "gone"});
+  s.annotate(kPods, "db-0", kOutcome, "Failed");
+  s.await_phase(kPods, "db-0", "Failed");
+  s.await_pods({"db-0"});
+
+  const Strings flags{"--controllers=claims,podgc", kDeleteAll, kGateOn, kNoGrace};
+  std::optional<Controller> controller;
+  if (command == "run") {
+    controller.emplace(flags, s.environment());
+  } else {
+    s.sweep(flags);
+    s.sweep(flags);
+  }
+  s.await_pods({});
+  s.await_gone(kClaims, {"data-gone-0"});
+  CHECK(s.planned("data-db-0", flags)["reason"].text() == "Orphaned");
+}
+
 TEST_CASE("pods: plan and dry runs name what a sweep then deletes, and write nothing") {
   const Pods s;
   const WallTime ended = wall_now() - 2h;

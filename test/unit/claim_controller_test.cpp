@@ -1,0 +1,192 @@
+#include "controller/claims/controller.hpp"
+#include "controller/claims/witness.hpp"
+#include "controller/volumes/steward.hpp"
+#include "test/support/catch.hpp"
+#include "test/unit/scripted_server.hpp"
+#include "test/unit/world.hpp"
+
+namespace claimkeeper::test {
+namespace {
+
+// A server with the opted-in class and the namespace db, and nothing else unless a test says so.
+class BareServer final : public kube::Transport {
+ public:
+  explicit BareServer(Loop& loop) : loop_(loop) {}
+
+  Task<> send(const kube::HttpRequest& request, kube::Exchange& exchange) override {
+    const bool deletes = request.method == kube::Method::Delete;
+    if (deletes) co_await loop_.sleep(delay_before_delete);
+    exchange.before_send();
+    const std::string path = request.target.substr(0, request.target.find('?'));
+    const std::string name = path.substr(path.rfind('/') + 1);
+    ++counts[fmt::format("{} {}", to_string(request.method), name)];
+    const Answer answer = answers.contains(name) ? answers.at(name) : usual_answer(request.method, name);
+    co_await loop_.sleep(10ms);
+    exchange.on_head({answer.status, answer.content_type});
+    exchange.on_body(answer.body);
+  }
+  std::string host() const override { return "bare"; }
+
+  // By the last part of the path.
+  std::map<std::string, Answer> answers;
+  std::map<std::string, int> counts;
+  Duration delay_before_delete{};
+
+ private:
+  static Answer usual_answer(kube::Method method, const std::string& name) {
+    static const std::map<std::string, std::string> kinds{
+        {"pods", "Pod"},
+        {"statefulsets", "StatefulSet"},
+        {"deployments", "Deployment"},
+        {"daemonsets", "DaemonSet"},
+        {"jobs", "Job"},
+        {"cronjobs", "CronJob"},
+        {"persistentvolumeclaims", "PersistentVolumeClaim"}};
+    if (method != kube::Method::Get) return {};
+    if (kinds.contains(name)) return {fmt::format(R"({{"kind": "{}List", "items": []}})", kinds.at(name))};
+    if (name == "db") return {R"({"metadata": {"name": "db", "uid": "u", "resourceVersion": "1"}})"};
+    if (name != "storageclasses") return refusal(404, "NotFound");
+    return {
+        R"({"kind": "StorageClassList", "items": [{"provisioner": "openebs.io/local", "metadata": {"name": "local",
+        "uid": "u", "resourceVersion": "1", "annotations": {"openebs.io/delete-dangling-pvc": "true"}}}]})"};
+  }
+
+  Loop& loop_;
+};
+
+// The claims controller, on caches that the test fills.
+struct Rig {
+  explicit Rig(Settings chosen = {.grace_period = 0s}) : settings(std::move(chosen)) {
+    cluster.classes.put(opted_in_class());
+    cluster.namespaces.put(kube::Namespace{meta_of("", "db")});
+  }
+
+  // Of a set that is long gone.
+  kube::Claim add_leftover(std::string_view name) {
+    kube::Claim claim = claim_named(name);
+    set_key(claim.meta.labels, keys::kWhenDeleted, "delete");
+    cluster.claims.put(claim);
+    return claim;
+  }
+
+  void start() {
+    controller.queue_everything();
+    running.spawn(controller.run());
+  }
+
+  Settings settings;
+  ManualLoop loop;
+  Metrics metrics;
+  BareServer server{loop};
+  kube::Client client{loop, server, metrics, {}};
+  Events events{loop, client, "test"};
+  Cluster cluster;
+  Context context{loop, client, metrics, events, cluster, settings, Mode::Act, [] { return true; }};
+  claims::ClaimController controller{context};
+  TaskGroup running{loop};
+};
+
+}  // namespace
+
+TEST_CASE("an old grace clock does not count once this leader has seen the claim wanted") {
+  World world;
+  world.settings.grace_period = 10min;
+  world.now = kNow - 1h;
+  REQUIRE(world.write_record());
+
+  Rig rig(world.settings);
+  const bool seen_wanted = GENERATE(true, false);
+  rig.cluster.claims.put(world.claim);
+  rig.cluster.sets.put(set_named("web", seen_wanted ? 3 : 1));
+  rig.start();
+  rig.cluster.sets.put(set_named("web", 1));
+  rig.loop.advance(1s);
+  CHECK(rig.controller.is_due(world.claim) == !seen_wanted);
+}
+
+TEST_CASE("a claim whose delete is refused is spared until the next try, so that its volume is reverted") {
+  Rig rig;
+  const kube::Claim claim = rig.add_leftover("data-old-0");
+  rig.server.answers["data-old-0"] = refusal(403, "Forbidden");
+  int spared = 0;
+  rig.controller.on_spared([&spared](const kube::Claim&) { ++spared; });
+  rig.start();
+  rig.loop.advance(500ms);
+  CHECK(rig.server.counts["DELETE data-old-0"] == 1);
+  CHECK(spared == 1);
+  CHECK_FALSE(rig.controller.is_due(claim));
+
+  rig.server.answers.clear();
+  rig.loop.advance(1s);
+  CHECK(rig.server.counts["DELETE data-old-0"] == 2);
+}
+
+TEST_CASE("rounds that always run out before the delete back off and count as failures") {
+  Rig rig;
+  rig.add_leftover("data-old-0");
+  rig.server.delay_before_delete = 3s;
+  rig.start();
+  rig.loop.advance(10min);
+  CHECK(rig.server.counts["DELETE data-old-0"] == 0);
+  CHECK(rig.server.counts["GET statefulsets"] < 30);
+  CHECK_THAT(rig.metrics.render(), !ContainsSubstring("errors_total{controller=\"deletions\"} 0"));
+
+  rig.server.delay_before_delete = {};
+  rig.loop.advance(2min);
+  CHECK(rig.server.counts["DELETE data-old-0"] == 1);
+}
+
+TEST_CASE("the budget that a refused delete gives back goes to the next claim") {
+  Rig rig({.grace_period = 0s, .max_deletions_per_hour = 1});
+  for (const char* name : {"data-old-0", "data-old-1", "data-old-2"}) rig.add_leftover(name);
+  rig.server.answers["data-old-0"] = refusal(403, "Forbidden");
+  rig.start();
+  rig.loop.advance(1min);
+  CHECK(rig.server.counts["DELETE data-old-1"] + rig.server.counts["DELETE data-old-2"] == 1);
+}
+
+TEST_CASE("a volume that the binder has just given to a restored claim does not expire") {
+  const volumes::Note note{.claim = {Symbol("db"), Symbol("data-web-2"), kube::Uid("old")},
+                           .original_policy = kube::ReclaimPolicy::Delete,
+                           .final_policy = kube::ReclaimPolicy::Delete,
+                           .noted = kNow - 2h,
+                           .expires = kNow - 1h};
+  kube::Volume volume{.meta = meta_of("", "pv-1"), .claim = note.claim, .phase = kube::VolumePhase::Released};
+  volume.claim.uid = kube::Uid("new");
+  set_key(volume.meta.annotations, keys::kUndo, note.serialize());
+
+  Rig rig;
+  volumes::Steward steward(rig.context);
+  const auto settle = [&] {
+    return rig.loop.finish(steward.settle(std::make_shared<const kube::Volume>(volume),
+                                          volumes::decide(volume, rig.cluster, rig.settings.scope, kNow),
+                                          {}));
+  };
+  rig.server.answers["data-web-2"] = {claim_json("data-web-2", 5, "new").dump()};
+  CHECK_THROWS_AS(settle(), informers::CacheBehind);
+  CHECK(rig.server.counts["PATCH pv-1"] == 0);
+
+  rig.server.answers.clear();
+  CHECK(settle());
+  CHECK(rig.server.counts["PATCH pv-1"] == 1);
+}
+
+TEST_CASE("a pod that shows a claim to be orphaned or taken over is needed until the record says so") {
+  World world;
+  world.lose_set();
+  world.pods = {GENERATE(true, false)
+                    ? pod_using("data-web-0", "web-0", {})
+                    : pod_using("data-web-2", "other", {owner("apps/v1", "ReplicaSet", "other")})};
+  const auto needed = [&world](const kube::Pod& pod) {
+    Rig rig;
+    rig.cluster.claims.put(world.claim);
+    rig.cluster.pods.put(pod);
+    return claims::is_unrecorded_witness(pod, rig.cluster, rig.settings, kNow);
+  };
+  CHECK(needed(world.pods.front()));
+  CHECK_FALSE(needed(pod_using("data-web-2", "backup-1", {owner("batch/v1", "Job", "backup")})));
+  REQUIRE(world.write_record());
+  CHECK_FALSE(needed(world.pods.front()));
+}
+
+}  // namespace claimkeeper::test
