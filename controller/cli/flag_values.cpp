@@ -108,6 +108,7 @@ std::optional<net::Endpoint> endpoint_value(std::string_view text) {
 }
 
 Key claim_value(std::string_view text, const std::vector<Symbol>& namespaces) {
+  if (text.empty()) throw std::invalid_argument("NAMESPACE/CLAIM is required");
   const std::size_t slash = text.find('/');
   if (slash != std::string_view::npos)
     return {namespace_value(text.substr(0, slash)), name_value(text.substr(slash + 1))};

@@ -90,7 +90,7 @@ TEST_CASE("wrong usage exits with 2 and names the mistake") {
   check_fails(s, {"sweep", "--controllers=claim"}, 2, R"(--controllers: "claim")");
   check_fails(s, {"plan", "-o", "yaml"}, 2, R"("yaml")");
   check_fails(s, {"run", "--http-endpoint=127.0.0.1:0", "--undo-window", "a week"}, 2, "--undo-window");
-  check_fails(s, {"explain"}, 2, "claim is required");
+  check_fails(s, {"explain"}, 2, "NAMESPACE/CLAIM is required");
   CHECK(s.requests().empty());
 
   CHECK_THAT(s.claimkeeper({}).out, ContainsSubstring("Usage: claimkeeper"));

@@ -65,6 +65,8 @@ struct Rig {
   kube::Claim add_leftover(std::string_view name) {
     kube::Claim claim = claim_named(name);
     set_key(claim.meta.labels, keys::kWhenDeleted, "delete");
+    const claims::Record record{.claim = claim.meta.uid, .sets = {{}}, .dangling_since = kNow};
+    set_key(claim.meta.annotations, keys::kRecord, record.serialize());
     cluster.claims.put(claim);
     return claim;
   }
