@@ -176,10 +176,10 @@ spec:
               terminationMessagePolicy: FallbackToLogsOnError
               resources:
                 limits:
-                  memory: 256Mi
+                  memory: 384Mi
                 requests:
                   cpu: 10m
-                  memory: 32Mi
+                  memory: 48Mi
               securityContext:
                 allowPrivilegeEscalation: false
                 capabilities:

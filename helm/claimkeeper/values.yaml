@@ -159,13 +159,14 @@ image:
 # As in a pod: [{name: registry-login}].
 imagePullSecrets: []
 
-# Memory grows with the number of pods and claims watched.
+# Measured: 43 MiB with 20,000 pods and as many claims, 231 MiB with 150,000 of each, and under 1m of CPU when idle.
+# The limit leaves room for live checks of large namespaces.
 resources:
   requests:
     cpu: 10m
-    memory: 32Mi
+    memory: 48Mi
   limits:
-    memory: 256Mi
+    memory: 384Mi
 
 # hard: replicas never share a node. soft: they may, as on a one-node cluster. none: no rule.
 podAntiAffinity: hard
