@@ -21,8 +21,9 @@ class Informers {
 
   template <class T>
   void add(Store<T>& store, Feed<T> feed = {}) {
-    if (feed.namespaces.empty() || T::kResource.scope == kube::Resource::Scope::Cluster)
+    if (feed.namespaces.empty() || T::kResource.scope == kube::Resource::Scope::Cluster) {
       feed.namespaces = {Symbol()};
+    }
     for (const Symbol& ns : feed.namespaces) {
       reflectors_.emplace_back(loop_, client_,
                                Source{T::kResource, {ns, feed.field_selector}, feed.lists, feed.lane},

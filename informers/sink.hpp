@@ -44,8 +44,9 @@ class StoreSink final : public Sink {
 
   void commit_list() override {
     std::vector<Ptr<T>> listed = std::exchange(staged_, {});
-    if (!std::is_sorted(listed.begin(), listed.end(), by_key))
+    if (!std::is_sorted(listed.begin(), listed.end(), by_key)) {
       std::sort(listed.begin(), listed.end(), by_key);
+    }
 
     std::vector<Ptr<T>> vanished;
     std::vector<Ptr<T>> changed;

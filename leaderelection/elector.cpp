@@ -100,8 +100,9 @@ void Elector::watched_deletion(const kube::Lease& lease, MonoTime now) {
 void Elector::written(const kube::Lease& lease, MonoTime sent, MonoTime now) {
   failures_ = 0;
   // The watch has already shown what came after this write.
-  if (lease_ && lease.meta.version.older_than(lease_->meta.version) && lease_->spec.holder != identity_)
+  if (lease_ && lease.meta.version.older_than(lease_->meta.version) && lease_->spec.holder != identity_) {
     return;
+  }
   observe(lease, now);
   renewed_ = sent;
 }

@@ -28,8 +28,9 @@ class Budget {
 
   // For a deletion that certainly did not happen.
   void refund(MonoTime spent_at) {
-    if (const auto found = std::find(spent_.begin(), spent_.end(), spent_at); found != spent_.end())
+    if (const auto found = std::find(spent_.begin(), spent_.end(), spent_at); found != spent_.end()) {
       spent_.erase(found);
+    }
   }
 
  private:

@@ -118,8 +118,9 @@ Task<> ClaimController::reconcile(Key key) {
   // A claim can seem out of scope only because its namespace has not reached the cache.
   if (!verdict.new_record && context_.cluster.namespaces.named(key.ns)) judge_.recorded(key, verdict);
   if (!context_.leading()) co_return;
-  if (verdict.stored_record && verdict.stored_record->dangling_since && !is_scheduled(verdict.reason))
+  if (verdict.stored_record && verdict.stored_record->dangling_since && !is_scheduled(verdict.reason)) {
     note_interruption(*claim);
+  }
 
   const auto setback = setbacks_.find(key);
   const Duration wait =
@@ -184,8 +185,9 @@ void ClaimController::set_due(const Key& claim, bool due) {
 Task<> ClaimController::reap(Key ns) {
   const auto due_in_namespace = [this, &ns] {
     std::vector<Key> keys;
-    for (auto each = due_.lower_bound({ns.name, {}}); each != due_.end() && each->ns == ns.name; ++each)
+    for (auto each = due_.lower_bound({ns.name, {}}); each != due_.end() && each->ns == ns.name; ++each) {
       keys.push_back(*each);
+    }
     return keys;
   };
   std::vector<Key> due = due_in_namespace();

@@ -35,8 +35,9 @@ struct Facts {
 
   WallTime due() const {
     Duration longest{};
-    for (const Party& party : terms.parties)
+    for (const Party& party : terms.parties) {
       longest = std::max(longest, terms.grace_period(party, settings).value);
+    }
     return dangling_since() + longest;
   }
 };
@@ -44,8 +45,9 @@ struct Facts {
 std::string what_happened(const Party& party) {
   if (party.recorded.name.empty()) return "Its StatefulSet is gone";
   if (party.set == nullptr) return fmt::format("StatefulSet {} was deleted", party.recorded.name);
-  if (party.situation() == Case::Deleted)
+  if (party.situation() == Case::Deleted) {
     return fmt::format("StatefulSet {} is being deleted", party.recorded.name);
+  }
   const std::string start =
       party.set->first_ordinal == 0 ? "" : fmt::format(" from ordinal {}", party.set->first_ordinal);
   return fmt::format("StatefulSet {} is scaled to {}{}", party.recorded.name, party.set->replicas, start);
@@ -82,8 +84,9 @@ Row class_missing(const Facts& facts) {
 Row terminating(const Facts& facts) {
   if (!facts.claim.meta.deleting) return std::nullopt;
   std::vector<std::string> holders;
-  for (const std::string_view name : facts.claim.meta.finalizers.items())
+  for (const std::string_view name : facts.claim.meta.finalizers.items()) {
     holders.push_back(fmt::format("finalizer {}", name));
+  }
   Verdict verdict{Reason::Terminating};
   if (!facts.snapshot.users.empty()) {
     verdict.cause = Subject::of(*facts.snapshot.users.front());
@@ -120,11 +123,13 @@ Row protection(const Facts& facts) {
   };
   if (is_kept(meta)) return by(facts.terms.claim, keys::kKeep, "");
   for (const Party& party : facts.terms.parties) {
-    if (is_on(setting(party.recorded.labels, party.recorded.annotations, keys::kKeep)))
+    if (is_on(setting(party.recorded.labels, party.recorded.annotations, keys::kKeep))) {
       return by(party.subject(), keys::kKeep, "");
+    }
   }
-  if (says(setting(meta, kHelmResourcePolicy), "keep"))
+  if (says(setting(meta, kHelmResourcePolicy), "keep")) {
     return by(facts.terms.claim, kHelmResourcePolicy, ": keep");
+  }
   for (const std::string_view option : split(setting(meta, kArgoSyncOptions).value_or(""), ',')) {
     if (says(option, "Delete=false")) return by(facts.terms.claim, kArgoSyncOptions, ": Delete=false");
   }
@@ -139,8 +144,9 @@ Row foreign_owner(const Facts& facts) {
              owner.name == fmt::format("{}-{}", party.recorded.name, name->ordinal);
     };
     const auto& parties = facts.terms.parties;
-    if (owner.is(kube::StatefulSet::kResource) || std::any_of(parties.begin(), parties.end(), is_its_pod))
+    if (owner.is(kube::StatefulSet::kResource) || std::any_of(parties.begin(), parties.end(), is_its_pod)) {
       continue;
+    }
     return Verdict{Reason::ForeignOwner, printable(fmt::format("It is owned by {} {} ({}).", owner.kind,
                                                                owner.name, owner.api_version))};
   }
@@ -179,8 +185,9 @@ Row imported(const Facts& facts) {
 
 Row unattributed(const Facts& facts) {
   if (facts.owner.evidence != Evidence::None) return std::nullopt;
-  if (facts.snapshot.sets.empty())
+  if (facts.snapshot.sets.empty()) {
     return Verdict{Reason::Unattributed, "Nothing shows that a StatefulSet made it."};
+  }
   const Subject set = Subject::of(*facts.snapshot.sets.front());
   return Verdict{
       Reason::Unattributed,

@@ -5,8 +5,9 @@ namespace claimkeeper::claims {
 Snapshot Judge::snapshot(const kube::Claim& claim, const Cluster& cluster,
                          const References* references) const {
   Snapshot snapshot = Snapshot::of(claim, cluster);
-  if (const auto seen = sightings_.find(claim.meta.key()); seen != sightings_.end())
+  if (const auto seen = sightings_.find(claim.meta.key()); seen != sightings_.end()) {
     snapshot.sightings = seen->second;
+  }
   if (references != nullptr) references->apply_to(snapshot);
   if (const auto wait = budget_.wait(loop_.now())) snapshot.budget_returns = loop_.wall_now() + *wait;
   return snapshot;

@@ -54,8 +54,9 @@ void References::add_template(const Symbol& ns, const std::vector<Symbol>& claim
 void References::apply_to(Snapshot& snapshot) const {
   const Key key = snapshot.claim->meta.key();
   if (const auto found = referrers_.find(key); found != referrers_.end()) snapshot.referrer = found->second;
-  if (const auto found = snapshots_.find(key); found != snapshots_.end())
+  if (const auto found = snapshots_.find(key); found != snapshots_.end()) {
     snapshot.volume_snapshot = found->second;
+  }
 }
 
 }  // namespace claimkeeper::claims

@@ -22,12 +22,14 @@ Snapshot Snapshot::of(const kube::Claim& claim, const Cluster& cluster) {
   Snapshot snapshot{.claim = &claim,
                     .storage_class = cluster.classes.named(claim.storage_class).get(),
                     .ns = cluster.namespaces.named(ns).get()};
-  for (const auto& use : cluster.pods_by_claim().find(ns, claim.meta.name))
+  for (const auto& use : cluster.pods_by_claim().find(ns, claim.meta.name)) {
     snapshot.users.push_back(use.object);
+  }
 
   if (const auto name = split_ordinal(claim.meta.name)) {
-    for (const auto& naming : cluster.sets.index(claim_stems).find(ns, name->stem))
+    for (const auto& naming : cluster.sets.index(claim_stems).find(ns, name->stem)) {
       snapshot.sets.push_back(naming.object);
+    }
     if (snapshot.users.empty()) snapshot.sibling_user = user_of_stem(cluster, ns, name->stem);
     snapshot.orphans = orphans_for(cluster, ns, name->stem);
   }

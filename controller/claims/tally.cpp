@@ -36,8 +36,9 @@ struct Tally::State {
 
   Metrics::Samples dangling_bytes() const {
     std::map<std::pair<Symbol, Symbol>, double> totals;
-    for (const auto& [key, size] : dangling)
+    for (const auto& [key, size] : dangling) {
       totals[{key.ns, size.storage_class}] += static_cast<double>(size.bytes);
+    }
     Metrics::Samples samples;
     for (const auto& [where, total] : totals) {
       samples[{{"namespace", where.first.str()}, {"storage_class", where.second.str()}}] = total;

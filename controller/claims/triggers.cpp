@@ -14,8 +14,9 @@ using kube::StatefulSet;
 
 // A scale affects only the ordinals that it moves, unless it goes to or from zero.
 bool is_plain_scaling(const Change<StatefulSet>& change) {
-  if (!change.before || !change.after || change.before->replicas == 0 || change.after->replicas == 0)
+  if (!change.before || !change.after || change.before->replicas == 0 || change.after->replicas == 0) {
     return false;
+  }
   StatefulSet rescaled = *change.before;
   rescaled.replicas = change.after->replicas;
   rescaled.first_ordinal = change.after->first_ordinal;
@@ -45,8 +46,9 @@ Triggers::Triggers(Cluster& cluster, Judge& judge, Affected affected)
 void Triggers::pod_changed(const Change<Pod>& change) {
   if (!change.before || !change.after) return pod_came_or_went(change.latest(), change.after.get());
   // A pod's volumes never change.
-  if (change.before->meta.owners != change.after->meta.owners)
+  if (change.before->meta.owners != change.after->meta.owners) {
     pod_came_or_went(*change.after, change.after.get());
+  }
 }
 
 void Triggers::pod_came_or_went(const Pod& pod, const Pod* cached) {

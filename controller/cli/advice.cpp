@@ -67,8 +67,9 @@ class Adviser {
     if (!snapshot_.users.empty() || std::any_of(snapshot_.sets.begin(), snapshot_.sets.end(), wants_it)) {
       return {"claimkeeper will not delete it, and a pod or a StatefulSet still needs it"};
     }
-    if (snapshot_.claim->meta.labels.contains(keys::kDisk))
+    if (snapshot_.claim->meta.labels.contains(keys::kDisk)) {
       return {"It goes when its PersistentDisk is deleted"};
+    }
     return {"claimkeeper will not delete it. To do so yourself, with no undo", {kubectl_("delete", claim_)}};
   }
 
@@ -100,14 +101,16 @@ class Adviser {
   // On the claim, which is the narrowest, unless a set's `retain` would overrule that.
   Advice allow_deletion() const {
     if (verdict_.cause.kind == claims::kDeletedSet) return by_hand();
-    if (set_named(snapshot_, verdict_.cause) == nullptr)
+    if (set_named(snapshot_, verdict_.cause) == nullptr) {
       return {"To have it deleted", {kubectl_.set(claim_, verdict_.key, "delete")}};
+    }
     Advice advice{"To have it deleted, and the set's other claims like it",
                   {kubectl_.set(verdict_.cause, verdict_.key, "delete")}};
     const Policy own = Policy::read(Level::Claim, snapshot_.claim->meta);
     for (const claims::Question& question : claims::kQuestions) {
-      if (question.key == verdict_.key && own.*question.answer == Choice::Retain)
+      if (question.key == verdict_.key && own.*question.answer == Choice::Retain) {
         advice.commands.push_back(kubectl_.set(claim_, verdict_.key, "delete"));
+      }
     }
     return advice;
   }

@@ -42,8 +42,9 @@ std::string describe(const Party& party, const kube::Claim& claim) {
     return fmt::format("StatefulSet {} named it, and has been deleted{}.", party.recorded.name,
                        party.recorded.orphaned ? " with --cascade=orphan" : "");
   }
-  if (party.set->meta.deleting)
+  if (party.set->meta.deleting) {
     return fmt::format("StatefulSet {} names it, and is being deleted.", party.recorded.name);
+  }
   return fmt::format("StatefulSet {} names it, has {} from ordinal {}, and {} it.", party.recorded.name,
                      count_of(static_cast<std::size_t>(party.set->replicas), "replica"),
                      party.set->first_ordinal, claims::wants(*party.set, claim) ? "wants" : "does not want");

@@ -24,8 +24,9 @@ Duration timeout_value(std::string_view text) {
 
 std::int64_t integer_value(std::string_view text, std::int64_t least) {
   const std::optional<std::int64_t> number = parse_integer(trim(text));
-  if (!number || *number > std::numeric_limits<int>::max())
+  if (!number || *number > std::numeric_limits<int>::max()) {
     expected("a whole number that fits 32 bits", text);
+  }
   if (*number < least) expected(fmt::format("at least {}", least), text);
   return *number;
 }
@@ -91,10 +92,12 @@ bool feature_gates_value(std::string_view text) {
   for (const std::string_view gate : split(text, ',')) {
     const std::vector<std::string_view> parts = split(gate, '=');
     if (parts.size() != 2) expected("Gate=true or Gate=false", gate);
-    if (parts[0] != "PodGCDeleteAllTerminatedPods")
+    if (parts[0] != "PodGCDeleteAllTerminatedPods") {
       expected("a known gate: PodGCDeleteAllTerminatedPods", parts[0]);
-    if (!equals_ignoring_case(parts[1], "true") && !equals_ignoring_case(parts[1], "false"))
+    }
+    if (!equals_ignoring_case(parts[1], "true") && !equals_ignoring_case(parts[1], "false")) {
       expected("Gate=true or Gate=false", gate);
+    }
     on = equals_ignoring_case(parts[1], "true");
   }
   return on;
@@ -110,8 +113,9 @@ std::optional<net::Endpoint> endpoint_value(std::string_view text) {
 Key claim_value(std::string_view text, const std::vector<Symbol>& namespaces) {
   if (text.empty()) throw std::invalid_argument("NAMESPACE/CLAIM is required");
   const std::size_t slash = text.find('/');
-  if (slash != std::string_view::npos)
+  if (slash != std::string_view::npos) {
     return {namespace_value(text.substr(0, slash)), name_value(text.substr(slash + 1))};
+  }
   if (namespaces.size() != 1) expected("NAMESPACE/CLAIM", text);
   return {namespaces.front(), name_value(text)};
 }

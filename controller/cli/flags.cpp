@@ -175,8 +175,9 @@ void add_own_flags(CLI::App& app, Command command, Draft& draft) {
       return one_of<Output>(text, {{"table", Output::Table}, {"wide", Output::Wide}, {"json", Output::Json}});
     });
   }
-  if (command == Command::Plan)
+  if (command == Command::Plan) {
     group.flag("--all", "Also show Wanted and OutOfScope claims in the table", to.all_rows);
+  }
   if (command == Command::Explain || command == Command::Restore) {
     app.add_option("claim", draft.claim, "The claim")->type_name("NAMESPACE/CLAIM");
   }
@@ -255,8 +256,9 @@ Invocation finish(Draft draft) {
         "--feature-gates=PodGCDeleteAllTerminatedPods=true");
   }
   if (const std::string problem = manager.timings.problem(); !problem.empty()) throw UsageError(problem);
-  if (manager.controllers.disks && to.command != Command::Run)
+  if (manager.controllers.disks && to.command != Command::Run) {
     throw UsageError("--controllers: disks works only with run");
+  }
   if (to.webhook_endpoint && (!manager.controllers.disks || to.webhook_cert_dir.empty())) {
     throw UsageError("--webhook-endpoint needs --controllers=disks and --webhook-cert-dir");
   }

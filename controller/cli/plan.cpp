@@ -38,8 +38,9 @@ ClaimRow Survey::judge(const Ptr<kube::Claim>& claim, const claims::Judge& judge
   if (row.verdict.reason == claims::Reason::GracePeriod) {
     claims::Snapshot later = judge.snapshot(*claim, cluster, &references);
     later.budget_returns.reset();
-    if (row.verdict.new_record)
+    if (row.verdict.new_record) {
       later.sightings.unwritten_record = Symbol(row.verdict.new_record->serialize());
+    }
     row.after_grace = claims::decide(later, settings, row.verdict.delete_after.value());
   }
   return row;

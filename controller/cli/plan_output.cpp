@@ -18,8 +18,9 @@ struct Totals {
                                           : kept)
           .add(claim->bytes());
     }
-    for (const auto& [volume, verdict] : plan.volumes)
+    for (const auto& [volume, verdict] : plan.volumes) {
       (verdict.restorable ? restorable : released).add(volume->capacity);
+    }
   }
 
   Amount dangling, due, waiting, kept, restorable, released;

@@ -19,10 +19,12 @@ class Daemon {
   Task<> run() {
     stop_.spawn(loop_.stop_signal());
     TaskGroup servers(loop_);
-    if (invocation_.http_endpoint)
+    if (invocation_.http_endpoint) {
       servers.spawn(serve("metrics and probes", *invocation_.http_endpoint, probes()));
-    if (invocation_.webhook_endpoint)
+    }
+    if (invocation_.webhook_endpoint) {
       servers.spawn(serve("the disk webhook", *invocation_.webhook_endpoint, webhook()));
+    }
 
     while (!connect()) {
       const bool stopped = co_await stop_.join_within(2s);
@@ -60,8 +62,9 @@ class Daemon {
       session_.emplace(loop_, metrics_, invocation_);
     } catch (const std::runtime_error& error) {
       config_problem_ = error.what();
-      if (repeats_.worth_logging(config_problem_, loop_.now()))
+      if (repeats_.worth_logging(config_problem_, loop_.now())) {
         log::error("cannot connect; retrying", {{"error", config_problem_}});
+      }
       return false;
     }
     const ManagerOptions& options = session_->options();

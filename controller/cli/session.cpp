@@ -49,8 +49,9 @@ ManagerOptions Session::options_for(const Symbol& ns) const {
 
 std::string Session::command_line(std::string_view program) const {
   std::string line(program);
-  if (!invocation.config.kubeconfig.empty())
+  if (!invocation.config.kubeconfig.empty()) {
     line += " --kubeconfig " + shell_word(invocation.config.kubeconfig);
+  }
   if (!invocation.config.context.empty()) line += " --context " + shell_word(invocation.config.context);
   return line;
 }

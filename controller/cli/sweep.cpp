@@ -13,8 +13,9 @@ class Printer final : public SweepObserver {
   void deleted(const claims::Outcome& outcome) override {
     deleted_.add(outcome.claim->bytes());
     line(did("deleted", "would delete"), *outcome.claim, outcome.verdict, "");
-    if (const std::string undo = claims::restore_command(outcome); !undo.empty())
+    if (const std::string undo = claims::restore_command(outcome); !undo.empty()) {
       fmt::print("  to undo: {}\n", undo);
+    }
   }
 
   void left(const kube::Claim& claim, const claims::Verdict& verdict) override {
@@ -51,16 +52,18 @@ class Printer final : public SweepObserver {
   }
 
   Exit finish() const {
-    if (options_.controllers.podgc)
+    if (options_.controllers.podgc) {
       fmt::print("{} {}.\n", did("Deleted", "Would delete"), count_of(pods_, "terminated pod"));
+    }
     if (options_.controllers.claims) {
       fmt::print("{} {}. Waiting: {}. Dangling but kept: {}.\n", did("Deleted", "Would delete"),
                  deleted_.of("claim"), waiting_.of("claim"), kept_.of("claim"));
     }
     if (waiting_.count > 0) fmt::print("A later sweep deletes the waiting claims once they are due.\n");
     if (kept_.count > 0) fmt::print("\"claimkeeper plan\" says why each claim is kept.\n");
-    if (failures_ > 0)
+    if (failures_ > 0) {
       throw std::runtime_error(fmt::format("the sweep had {}: see above", count_of(failures_, "failure")));
+    }
     return Exit::Done;
   }
 

@@ -21,8 +21,9 @@ Events::Events(Loop& loop, kube::Client& client, std::string instance)
 
 void Events::raise(const kube::Resource& resource, const kube::ObjectMeta& about, const Event& event) {
   if (queued_.size() >= kMostQueued) {
-    if (repeats_.worth_logging("full", loop_.now()))
+    if (repeats_.worth_logging("full", loop_.now())) {
       log::warn("too many Events are waiting; dropping new ones");
+    }
     return;
   }
   const bool warning = event.type == Event::Type::Warning;

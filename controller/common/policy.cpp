@@ -104,10 +104,12 @@ std::string_view nearest_key(std::string_view typo) {
 std::string apply(Policy& policy, Level level, std::string_view key, std::string_view value) {
   const auto* known = std::find_if(kKnownKeys.begin(), kKnownKeys.end(),
                                    [key](const KnownKey& each) { return each.key == key; });
-  if (known == kKnownKeys.end())
+  if (known == kKnownKeys.end()) {
     return fmt::format("is not a known key (did you mean {}?)", nearest_key(key));
-  if (!known->placement.allows(level))
+  }
+  if (!known->placement.allows(level)) {
     return fmt::format("means something only on {}", known->placement.description);
+  }
   const std::string_view expected = known->read(policy, value);
   return expected.empty() ? "" : fmt::format("is not {}", expected);
 }

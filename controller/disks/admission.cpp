@@ -34,8 +34,9 @@ const Disk& choose_disk(const Wish& wish, const Symbol& ns, const Cluster& clust
   for (const Ptr<Disk>& disk : caches.disks.in_namespace(ns)) {
     if (!disk->meta.deleting && wish.selector.matches(disk->meta.labels)) matches.push_back(disk.get());
   }
-  if (matches.empty())
+  if (matches.empty()) {
     throw std::invalid_argument(fmt::format("no PersistentDisk in namespace {} matches", ns));
+  }
   if (matches.size() > 1 && !wish.read_only) {
     throw std::invalid_argument(
         fmt::format("{} PersistentDisks match, among them {} and {}; narrow the selector, or add ,readOnly",
@@ -55,8 +56,9 @@ Json replace_placeholder(const Json& pod, std::string_view volume, const Disk& d
   const std::vector<Json>& volumes = pod["spec"]["volumes"].items();
   const auto placeholder = std::find_if(volumes.begin(), volumes.end(),
                                         [volume](const Json& each) { return each["name"].text() == volume; });
-  if (placeholder == volumes.end())
+  if (placeholder == volumes.end()) {
     throw std::invalid_argument(fmt::format("the pod has no placeholder volume named {}", quote(volume)));
+  }
   Json source = Json::object({{"claimName", disk.meta.name}});
   if (read_only) source.at("readOnly") = true;
   return Json::object({{"op", "replace"},
@@ -72,15 +74,17 @@ void prefer_earlier_hosts(Json& affinity, const Disk& disk) {
     const Json term = Json::object({{"weight", std::exchange(weight, 50)},
                                     {"preference", Json::object({{"matchFields", Json::array({by_name})}})}});
     Json& terms = affinity.at("nodeAffinity").at(kPreferred);
-    if (std::find(terms.items().begin(), terms.items().end(), term) == terms.items().end())
+    if (std::find(terms.items().begin(), terms.items().end(), term) == terms.items().end()) {
       terms.push_back(term);
+    }
   }
 }
 
 Json review_with(const Json& uid, const Admission& admission) {
   Json response = Json::object({{"uid", uid}, {"allowed", admission.rejection.empty()}});
-  if (!admission.rejection.empty())
+  if (!admission.rejection.empty()) {
     response.at("status") = Json::object({{"code", 403}, {"message", admission.rejection}});
+  }
   if (!admission.patch.is_null()) {
     response.at("patchType") = "JSONPatch";
     response.at("patch") = net::base64_encode(admission.patch.dump());
@@ -100,8 +104,9 @@ Admission admit(const Json& pod, const Symbol& ns, const Scope& scope, const Clu
   for (const auto& [key, value] : pod["metadata"]["annotations"].members()) {
     if (!key.starts_with(kRequestPrefix)) continue;
     // Left alone, the pod would write to its placeholder.
-    if (!scope.has_namespace(ns))
+    if (!scope.has_namespace(ns)) {
       return {fmt::format("claimkeeper does not serve disks in namespace {}", ns)};
+    }
     try {
       const Wish wish = parse_wish(value.text());
       const Disk& disk = choose_disk(wish, ns, cluster, caches);

@@ -48,12 +48,14 @@ void DiskController::follow_caches() {
     if (is_free(change.before) || is_free(change.after)) free_share_changed(change.latest());
   });
   caches_.nodes.subscribe([this](const Change<kube::Node>& change) {
-    if (!change.before || !change.after || change.before->host_name != change.after->host_name)
+    if (!change.before || !change.after || change.before->host_name != change.after->host_name) {
       node_changed(change.latest());
+    }
   });
   caches_.attachments.subscribe([this](const Change<kube::VolumeAttachment>& change) {
-    if (const auto volume = context_.cluster.volumes.named(change.latest().volume))
+    if (const auto volume = context_.cluster.volumes.named(change.latest().volume)) {
       queue(volume->claim.key());
+    }
   });
 }
 
@@ -81,15 +83,17 @@ void DiskController::queue_everything() {
 
 void DiskController::free_share_changed(const kube::Volume& volume) {
   for (const Ptr<Disk>& disk : caches_.disks) {
-    if (disk->status.phase == Phase::Pending && disk->status.storage_class == volume.storage_class)
+    if (disk->status.phase == Phase::Pending && disk->status.storage_class == volume.storage_class) {
       worker_.add(disk->meta.key());
+    }
   }
 }
 
 void DiskController::node_changed(const kube::Node& node) {
   for (const Ptr<Disk>& disk : caches_.disks) {
-    if (disk->status.host == node.meta.name || disk->status.host == node.host_name)
+    if (disk->status.host == node.meta.name || disk->status.host == node.host_name) {
       worker_.add(disk->meta.key());
+    }
   }
 }
 
@@ -157,8 +161,9 @@ Metrics::Samples DiskController::count_shares() const {
     const auto series = [&](ShareState state) -> double& {
       return samples[{{"storage_class", pool->meta.name.str()}, {"state", std::string(to_string(state))}}];
     };
-    for (const ShareState state : {ShareState::Free, ShareState::Bound, ShareState::Released})
+    for (const ShareState state : {ShareState::Free, ShareState::Bound, ShareState::Released}) {
       series(state) = 0;
+    }
     for (const auto& volume : context_.cluster.volumes) {
       if (volume->storage_class == pool->meta.name) ++series(share_state(*volume));
     }

@@ -14,8 +14,9 @@ State state_of(const kube::Pod& pod, const Mount& so_far, const Usage& usage) {
   // A kubelet also reports Failed for a healthy pod that it stopped on deletion.
   const bool stopped = pod.meta.deleting && so_far.state == State::Mounted;
   if (pod.phase == PodPhase::Failed && !stopped) return State::Failed;
-  if (pod.phase == PodPhase::Running || pod.phase == PodPhase::Succeeded || so_far.mounted)
+  if (pod.phase == PodPhase::Running || pod.phase == PodPhase::Succeeded || so_far.mounted) {
     return State::Mounted;
+  }
   for (const kube::VolumeAttachment* attachment : usage.attachments) {
     if (attachment->node != pod.node) continue;
     if (attachment->attached) return State::Attached;
@@ -30,8 +31,9 @@ void update(Mount& mount, const kube::Pod& pod, const Usage& usage, WallTime now
   if (!pod.node.empty()) mount.host = pod.node;
   if (!pod.host_ip.empty()) mount.host_ip = pod.host_ip;
   mount.state = state_of(pod, mount, usage);
-  if (mount.state == State::Mounted && !mount.mounted)
+  if (mount.state == State::Mounted && !mount.mounted) {
     mount.mounted = pod.terminated() ? pod.meta.created : now;
+  }
   if (!pod.terminated()) {
     mount.unmounted.reset();
   } else if (!mount.unmounted) {
@@ -58,8 +60,9 @@ void prune(std::vector<Mount>& history, Retention retention, WallTime now) {
     const bool pinned =
         retention.keeps_last_host && last_host != oldest_first.rend() && &mount == &*last_host;
     if (!mount.unmounted || pinned) continue;
-    if (now >= *mount.unmounted + retention.period || history.size() - dropped.size() > kMostMounts)
+    if (now >= *mount.unmounted + retention.period || history.size() - dropped.size() > kMostMounts) {
       dropped.insert(mount.pod_uid);
+    }
   }
   std::erase_if(history, [&dropped](const Mount& mount) { return dropped.contains(mount.pod_uid); });
 }
@@ -106,8 +109,9 @@ std::vector<Symbol> earlier_hosts(const std::vector<Mount>& history) {
   std::vector<Symbol> hosts;
   for (const Mount& mount : latest_first) {
     const bool had_it = !mount.host.empty() && (mount.mounted || mount.state == State::Attached);
-    if (had_it && std::find(hosts.begin(), hosts.end(), mount.host) == hosts.end())
+    if (had_it && std::find(hosts.begin(), hosts.end(), mount.host) == hosts.end()) {
       hosts.push_back(mount.host);
+    }
   }
   return hosts;
 }

@@ -31,9 +31,10 @@ const kube::StorageClass& choose_pool(const Symbol& name, const Cluster& cluster
     if (is_pool(*each) && (name.empty() || each->meta.name == name)) pools.push_back(each->meta.name.str());
   }
   if (pools.size() == 1) return *cluster.classes.named(pools.front());
-  if (!pools.empty())
+  if (!pools.empty()) {
     throw std::runtime_error(
         fmt::format("there are several pools ({}): choose one with --storage-class", join(pools, ", ")));
+  }
   throw std::runtime_error(
       fmt::format("there is no pool{}: a pool is a StorageClass with the provisioner {} and the annotation "
                   "{}, such as the chart makes with disks.provider=nfs",
@@ -55,15 +56,19 @@ Registration register_again(const Volume& volume, const Share& share, const Pool
   const auto refusal = [&](std::string_view why) {
     return std::runtime_error(fmt::format("cannot add {}: volume {} {}", share.str(), volume.meta.name, why));
   };
-  if (Share::of(volume) != share)
+  if (Share::of(volume) != share) {
     throw refusal(fmt::format("has {}, and one lies inside the other", Share::of(volume).str()));
-  if (share_state(volume) == ShareState::Bound)
+  }
+  if (share_state(volume) == ShareState::Bound) {
     throw refusal(fmt::format("has it, for claim {}", volume.claim.key().str()));
-  if (volume.storage_class != pool.meta.name || volume.meta.deleting)
+  }
+  if (volume.storage_class != pool.meta.name || volume.meta.deleting) {
     throw refusal("has it, outside the pool");
+  }
   if (share_state(volume) == ShareState::Free) return {Step::AlreadyFree, share, volume.meta.name};
-  if (is_kept(volume.meta) || volume.meta.annotations.contains(keys::kUndo))
+  if (is_kept(volume.meta) || volume.meta.annotations.contains(keys::kUndo)) {
     throw refusal("has it, and is being kept");
+  }
   if (!request.wiped) {
     throw refusal(fmt::format("has it, with the data of claim {}; empty the share, then pass --wiped",
                               volume.claim.key().str()));
@@ -140,15 +145,17 @@ std::vector<Registration> plan_registrations(const PoolRequest& request, const C
   std::vector<Registration> registrations;
   for (const Share& share : request.shares) {
     for (const Registration& earlier : registrations) {
-      if (earlier.share.overlaps(share))
+      if (earlier.share.overlaps(share)) {
         throw std::runtime_error(fmt::format("cannot add both {} and {}", earlier.share.str(), share.str()));
+      }
     }
     // From the share, so that two people who add it at once cannot both succeed.
     const Symbol name(fmt::format("pool-{:016x}", stable_hash(share.str())));
     Registration registration{Step::Create, share, name, new_volume(name, share, request.size, pool)};
     for (const auto& volume : cluster.volumes) {
-      if (!volume->nfs_server.empty() && Share::of(*volume).overlaps(share))
+      if (!volume->nfs_server.empty() && Share::of(*volume).overlaps(share)) {
         registration = register_again(*volume, share, request, pool);
+      }
     }
     registrations.push_back(std::move(registration));
   }

@@ -145,11 +145,13 @@ class Decision {
   }
 
   Finding why_unbound(const kube::Claim& claim) const {
-    if (!claim.volume.empty())
+    if (!claim.volume.empty()) {
       return {"Provisioning", fmt::format("Its claim is being bound to volume {}.", claim.volume)};
+    }
     const kube::StorageClass* its_class = snapshot_.claim_class;
-    if (its_class == nullptr)
+    if (its_class == nullptr) {
       return {"NoClass", fmt::format("Its claim's StorageClass, {}, does not exist.", claim.storage_class)};
+    }
     if (is_pool(*its_class) && !snapshot_.pool_has_room) {
       if (disk_.access_mode == "ReadWriteOncePod") {
         return {

@@ -15,13 +15,15 @@ bool has_node(const Caches& caches, const Symbol& host) {
 
 void find_usage(Snapshot& snapshot, const Cluster& cluster, const Caches& caches) {
   const kube::Claim& claim = *snapshot.claim;
-  for (const auto& use : cluster.pods_by_claim().find(claim.meta.ns, claim.meta.name))
+  for (const auto& use : cluster.pods_by_claim().find(claim.meta.ns, claim.meta.name)) {
     snapshot.usage.pods.push_back(use.object);
+  }
   if (claim.volume.empty()) return;
   const auto& by_volume =
       caches.attachments.index([](const kube::VolumeAttachment& each) { return std::vector{each.volume}; });
-  for (const auto& attached : by_volume.find({}, claim.volume))
+  for (const auto& attached : by_volume.find({}, claim.volume)) {
     snapshot.usage.attachments.push_back(attached.object);
+  }
 }
 
 bool serves(const kube::StorageClass& storage_class, std::string_view type) {

@@ -50,9 +50,10 @@ void Manager::add_controllers() {
     controllers_.push_back(std::move(claims));
     controllers_.push_back(std::move(volumes));
   }
-  if (options_.controllers.podgc)
+  if (options_.controllers.podgc) {
     controllers_.push_back(std::make_unique<podgc::PodController>(
         context_, options_.podgc, needed_by_claims(context_.loop, cluster_, options_)));
+  }
   if (options_.controllers.disks) {
     informers_.add(disk_caches_.disks, {.namespaces = options_.settings.scope.namespaces});
     informers_.add(disk_caches_.nodes);
@@ -141,8 +142,9 @@ std::string Manager::readiness_problem() const {
 std::string Manager::leadership_problem() const {
   if (election_ && election_->stuck()) return "the leader has neither renewed its lease nor stepped down";
   for (const auto& controller : controllers_) {
-    if (leading() && controller->longest_running() > kLongestPieceOfWork)
+    if (leading() && controller->longest_running() > kLongestPieceOfWork) {
       return "a worker of the leader is stuck";
+    }
   }
   return "";
 }

@@ -87,8 +87,9 @@ class Sweep {
 
   Task<> leave(Ptr<Claim> claim, claims::Verdict verdict) {
     observer_.left(*claim, verdict);
-    if (verdict.reason == claims::Reason::InvalidPolicy || verdict.reason == claims::Reason::UndoFailed)
+    if (verdict.reason == claims::Reason::InvalidPolicy || verdict.reason == claims::Reason::UndoFailed) {
       recorder_.warn(*claim, verdict);
+    }
     // The sets were read after the claims, so they need no confirming.
     if (verdict.new_record) co_await recorder_.write(claim, verdict);
   }
@@ -99,11 +100,13 @@ class Sweep {
     const claims::Reaper::Report report = [&](const claims::Outcome& outcome) {
       if (outcome.kind == Kind::NotReached) return;
       due.erase(outcome.claim->meta.key());
-      if (outcome.note)
+      if (outcome.note) {
         noted_[outcome.claim->volume] =
             outcome.kind == Kind::Deleted && outcome.note->expires == outcome.note->noted;
-      if (outcome.kind == Kind::Failed || outcome.verdict.reason == claims::Reason::UndoFailed)
+      }
+      if (outcome.kind == Kind::Failed || outcome.verdict.reason == claims::Reason::UndoFailed) {
         observer_.failed(outcome.error);
+      }
       if (outcome.kind == Kind::Deleted) {
         deleted_.insert(outcome.claim->meta.uid);
         observer_.deleted(outcome);
@@ -136,8 +139,9 @@ class Sweep {
       if (!volume) co_return;
       cluster_.volumes.put(*volume);
       if (!await_release || volume->phase != kube::VolumePhase::Bound ||
-          context_.loop.now() > release_deadline_)
+          context_.loop.now() > release_deadline_) {
         co_return;
+      }
       co_await context_.loop.sleep(100ms);
     }
   }

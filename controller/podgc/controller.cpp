@@ -34,8 +34,9 @@ Task<> PodController::reconcile(Key key) {
   if (!context_.leading()) co_return;
 
   Selection selection = backlog_.select(context_.loop.wall_now(), kBatch, is_needed_);
-  if (selection.next)
+  if (selection.next) {
     worker_.add_after({}, std::min(*selection.next - context_.loop.wall_now(), kLongestWallWait));
+  }
   if (selection.victims.empty()) co_return;
   const Collector::Report report = [this](const Outcome& outcome) { settle(outcome); };
   co_await collector_.collect(std::move(selection.victims), report);

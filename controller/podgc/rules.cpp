@@ -21,8 +21,9 @@ std::string_view to_string(Reason reason) {
 
 std::string Victim::message(const Settings& settings) const {
   if (reason == Reason::DeleteAll) return "It has terminated, and --delete-all-terminated-pods is on.";
-  if (reason == Reason::MaxAge)
+  if (reason == Reason::MaxAge) {
     return fmt::format("It finished more than {} ago.", format_duration(settings.max_age));
+  }
   return fmt::format("There are more than {} terminated pods.", settings.threshold);
 }
 

@@ -12,8 +12,9 @@ Task<Response> respond(Request request, const Metrics& metrics, Checks checks) {
   if (request.path == "/healthz") co_return Response{200, "ok"};
   if (request.path == "/readyz") co_return verdict(checks.readiness(), 503);
   if (request.path == "/healthz/leader-election") co_return verdict(checks.leadership(), 500);
-  if (request.path == "/metrics")
+  if (request.path == "/metrics") {
     co_return Response{200, metrics.render(), "text/plain; version=0.0.4; charset=utf-8"};
+  }
   co_return Response{404, "try /metrics, /healthz, /readyz or /healthz/leader-election\n"};
 }
 

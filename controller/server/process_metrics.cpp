@@ -36,8 +36,9 @@ void update(Metrics& metrics) {
   std::error_code no_proc;
   const std::filesystem::directory_iterator files("/proc/self/fd", no_proc);
   if (!no_proc) metrics.gauge(kOpenFiles).Set(static_cast<double>(std::distance(begin(files), end(files))));
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0)
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     metrics.gauge(kMaxFiles).Set(static_cast<double>(limit.rlim_cur));
+  }
 }
 
 }  // namespace

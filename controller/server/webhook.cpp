@@ -24,8 +24,9 @@ class Certificate {
       }
       problem_.clear();
     } catch (const std::runtime_error& error) {
-      if (std::exchange(problem_, error.what()) != error.what())
+      if (std::exchange(problem_, error.what()) != error.what()) {
         log::warn("keeping the webhook's old certificate", {{"error", problem_}});
+      }
     }
     return tls_;
   }

@@ -68,8 +68,9 @@ Metrics::Samples VolumeController::idle_volumes(double (*measure)(const Volume&)
   double restorable = 0;
   double released = 0;
   for (const Ptr<Volume>& volume : context_.cluster.volumes) {
-    if (const Verdict verdict = judge(*volume); verdict.idle())
+    if (const Verdict verdict = judge(*volume); verdict.idle()) {
       (verdict.restorable ? restorable : released) += measure(*volume);
+    }
   }
   return {{{{"state", "restorable"}}, restorable}, {{{"state", "released"}}, released}};
 }

@@ -85,8 +85,9 @@ Json blueprint_of(const Json& whole_claim) {
                                            {"annotations", lasting_part_of(metadata["annotations"])}});
   for (const char* field :
        {"accessModes", "resources", "storageClassName", "volumeMode", "volumeAttributesClassName"}) {
-    if (const Json& value = whole_claim["spec"][field]; !value.is_null())
+    if (const Json& value = whole_claim["spec"][field]; !value.is_null()) {
       blueprint.at("spec").at(field) = value;
+    }
   }
   return blueprint;
 }

@@ -117,8 +117,9 @@ Task<RestoreResult> adopt(Loop& loop, kube::Client& client, Claim claim, Symbol 
     co_await client.patch(Claim::kResource, claim.meta, annotation_patch(keys::kKeep, "true"));
   }
   RestoreResult result{Outcome::AlreadyRestored, volume};
-  if (claim.phase != kube::ClaimPhase::Bound)
+  if (claim.phase != kube::ClaimPhase::Bound) {
     result.outcome = co_await await_binding(loop, client, claim.meta.key());
+  }
   co_return result;
 }
 

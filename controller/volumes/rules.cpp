@@ -74,8 +74,9 @@ Verdict once_released(const Volume& volume, const Note& note, const Cluster& clu
     return verdict;
   };
   if (is_kept(volume.meta)) return because(Reason::Protected, fmt::format("It has {}.", keys::kKeep));
-  if (std::string pause = pause_on(volume, note, cluster); !pause.empty())
+  if (std::string pause = pause_on(volume, note, cluster); !pause.empty()) {
     return because(Reason::Paused, pause);
+  }
   if (now < *verdict.expires) {
     return because(Reason::UndoWindow, fmt::format("It can be restored until {}; then {}.",
                                                    format_rfc3339(*verdict.expires), then));

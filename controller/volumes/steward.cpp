@@ -108,8 +108,9 @@ Task<> Steward::expire(Ptr<Volume> volume, Verdict cached) {
   const kube::Options options = after_live_reads(context_.loop);
 
   const Verdict verdict = decide(*volume, live, context_.settings.scope, context_.loop.wall_now());
-  if (verdict.reason != Reason::Expired || verdict.policy != cached.policy)
+  if (verdict.reason != Reason::Expired || verdict.policy != cached.policy) {
     throw informers::CacheBehind(verdict.message);
+  }
 
   const Event event{Event::Type::Normal, "VolumeExpired", "Expire",
                     fmt::format("Volume {}: {}", volume->meta.name, verdict.message)};

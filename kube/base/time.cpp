@@ -107,8 +107,9 @@ std::optional<WallTime> parse_rfc3339(std::string_view text) {
   if (!offset) return std::nullopt;
   const WallTime time = std::chrono::sys_days(date) + hours + minutes + seconds + fraction - *offset;
   // The offset may carry it into a year that four digits cannot write.
-  if (time < std::chrono::sys_days(0y / 1 / 1) || time >= std::chrono::sys_days(10000y / 1 / 1))
+  if (time < std::chrono::sys_days(0y / 1 / 1) || time >= std::chrono::sys_days(10000y / 1 / 1)) {
     return std::nullopt;
+  }
   return time;
 }
 

@@ -211,8 +211,9 @@ Task<> Client::stop_writing() {
 }
 
 Task<> Client::perform(Call call) {
-  if (read_only_ && call.request.method != Method::Get)
+  if (read_only_ && call.request.method != Method::Get) {
     throw std::logic_error("a dry run tried to " + call.action);
+  }
   bool reauthenticated = false;
   for (int retries = 0;; ++retries) {
     co_await wait_turn(call);

@@ -22,8 +22,9 @@ void translating_errors(Action action) {
 }
 
 std::string_view bytes_at(pbf_reader position) {
-  if (position.wire_type() != pbf_wire_type::length_delimited)
+  if (position.wire_type() != pbf_wire_type::length_delimited) {
     throw DecodeError("expected bytes in protobuf");
+  }
   const protozero::data_view view = position.get_view();
   return {view.data(), view.size()};
 }
@@ -115,8 +116,9 @@ void read_message(std::string_view message, const std::vector<Field>& fields, vo
                                     [&reader](const Field& each) { return each.number == reader.tag(); });
     if (field == fields.end()) continue;
     const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(field - fields.begin());
-    if (field->visit == Field::Visit::EachElement || (visited & bit) == 0)
+    if (field->visit == Field::Visit::EachElement || (visited & bit) == 0) {
       field->store(target, FieldValue(reader));
+    }
     visited |= bit;
   }
 }

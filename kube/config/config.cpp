@@ -37,8 +37,9 @@ Config in_cluster(const ConfigChoice& choice) {
   }
   const bool is_v6 = host.find(':') != std::string::npos;
   const auto endpoint = net::parse_endpoint(fmt::format("{}:{}", is_v6 ? "[" + host + "]" : host, port));
-  if (!endpoint)
+  if (!endpoint) {
     throw ConfigError("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not a host and port");
+  }
 
   Config config;
   config.server.endpoint = *endpoint;

@@ -37,8 +37,9 @@ Credential read_credential(const User& user) {
 
 std::string bearer(std::string_view token, std::string_view source) {
   token = trim(token);
-  if (token != printable(token))
+  if (token != printable(token)) {
     throw ConfigError(fmt::format("{} holds a line break or control character", source));
+  }
   return fmt::format("Bearer {}", token);
 }
 

@@ -133,8 +133,9 @@ class Merged {
 void read_cluster(const Section& cluster, Config& config) {
   if (cluster.text("server").empty()) cluster.fail("it has no server");
   config.server = cluster.url("server", net::Url::Scheme::Https);
-  if (config.server.scheme == net::Url::Scheme::Socks5)
+  if (config.server.scheme == net::Url::Scheme::Socks5) {
     cluster.fail("server: its scheme is not https or http");
+  }
   config.tls_server_name = cluster.text("tls-server-name");
   if (!cluster.text("proxy-url").empty()) config.proxy = cluster.url("proxy-url", net::Url::Scheme::Http);
 
@@ -160,8 +161,9 @@ Json cluster_info(const Section& cluster, const Config& config) {
     info.at("certificate-authority-data") = net::base64_encode(config.trust.authorities);
   }
   for (const Section& extension : cluster.list("extensions")) {
-    if (extension.text("name") == "client.authentication.k8s.io/exec")
+    if (extension.text("name") == "client.authentication.k8s.io/exec") {
       info.at("config") = extension.raw("extension");
+    }
   }
   return info;
 }
@@ -204,8 +206,9 @@ void read_impersonation(const Section& user, Config& config) {
   for (const std::string& group : user.texts("as-groups")) add("Impersonate-Group", group);
   const Section extra = user.child("as-user-extra", "as-user-extra");
   for (const auto& [key, ignored] : user.raw("as-user-extra").members()) {
-    for (const std::string& value : extra.texts(key))
+    for (const std::string& value : extra.texts(key)) {
       add("Impersonate-Extra-" + net::percent_encode(key), value);
+    }
   }
 }
 
@@ -215,8 +218,9 @@ void read_user(const Section& user, const Section& cluster, Config& config) {
   found.token = {user.text("token"), user.path("tokenFile")};
   found.certificate = user.material("client-certificate");
   found.key = user.material("client-key");
-  if (!found.certificate.empty() && found.key.empty())
+  if (!found.certificate.empty() && found.key.empty()) {
     user.fail("it has a client-certificate but no client-key");
+  }
   found.basic_name = user.text("username");
   found.basic_password = user.text("password");
   read_impersonation(user, config);

@@ -94,8 +94,9 @@ std::size_t socks_reply_size(const std::string& reply) {
 Task<> request_socks_tunnel(Stream& stream, const Url& proxy, const Endpoint& target) {
   const std::string methods = proxy.user.empty() ? "\x05\x01\x00"s : "\x05\x02\x00\x02"s;
   std::string answer = co_await ask_socks(stream, methods);
-  if (answer[1] == 2)
+  if (answer[1] == 2) {
     answer = co_await ask_socks(stream, "\x01" + counted(proxy.user) + counted(proxy.password));
+  }
   if (answer[1] != 0) throw NetworkError("it refused the SOCKS5 credentials");
 
   const std::string address = address_bytes(target.host);

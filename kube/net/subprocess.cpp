@@ -68,8 +68,9 @@ class Child {
   }
 
   void check_success() const {
-    if (WIFSIGNALED(status_))
+    if (WIFSIGNALED(status_)) {
       throw std::runtime_error(fmt::format("it was killed by signal {}", WTERMSIG(status_)));
+    }
     if (status_ != 0) throw std::runtime_error(fmt::format("it exited with status {}", WEXITSTATUS(status_)));
   }
 

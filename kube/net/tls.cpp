@@ -37,8 +37,9 @@ int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/)
 std::vector<Owned<X509, X509_free>> parse_certificates(const std::string& pem, std::string_view what) {
   const auto input = reading(pem);
   std::vector<Owned<X509, X509_free>> certificates;
-  while (X509* next = PEM_read_bio_X509(input.get(), nullptr, no_password, nullptr))
+  while (X509* next = PEM_read_bio_X509(input.get(), nullptr, no_password, nullptr)) {
     certificates.emplace_back(next);
+  }
   ERR_clear_error();
   if (certificates.empty()) throw std::runtime_error(fmt::format("{} holds no PEM certificate", what));
   return certificates;

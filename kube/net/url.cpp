@@ -89,8 +89,9 @@ std::optional<std::string> base64_decode(std::string_view text) {
   std::string compact(trim(text));
   std::erase_if(compact, [](char c) { return c == '\r' || c == '\n'; });
   const std::size_t padding = compact.size() - std::min(compact.find('='), compact.size());
-  if (compact.size() % 4 != 0 || padding > 2 || !compact.ends_with(std::string(padding, '=')))
+  if (compact.size() % 4 != 0 || padding > 2 || !compact.ends_with(std::string(padding, '='))) {
     return std::nullopt;
+  }
 
   std::string bytes(compact.size() / 4 * 3, '\0');
   if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),

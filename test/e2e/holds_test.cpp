@@ -131,8 +131,9 @@ TEST_CASE("a claim stays while a pod template or an unfinished clone names it") 
 
   s.scale("db", 1);
   Keys held;
-  for (int ordinal = 1; ordinal <= 6; ++ordinal)
+  for (int ordinal = 1; ordinal <= 6; ++ordinal) {
     held.emplace_back("data-db-" + std::to_string(ordinal), "Referenced");
+  }
   s.await_reasons(held, {kNoGrace});
   controller.await_metric(kept_as("Referenced"), 6);
   expect_deleted(s, {{"data-db-7", "ScaledDown"}});

@@ -97,8 +97,9 @@ class Pods : public Scenario {
   std::string job_reason(const std::string& job, const std::string& type) const {
     const Json object = get(kJobs, job);
     for (const Json& condition : object["status"]["conditions"].items()) {
-      if (condition["type"].text() == type && condition["status"].text() == "True")
+      if (condition["type"].text() == type && condition["status"].text() == "True") {
         return condition["reason"].text();
+      }
     }
     return "";
   }
@@ -172,8 +173,9 @@ TEST_CASE("pods: the minimum and maximum age count from the finish") {
   const std::string command = run_then_sweep();
   const Pods s;
   s.add({.name = "a-just-now"}, succeeded_at(wall_now()));
-  for (const int hours : {2, 4, 6})
+  for (const int hours : {2, 4, 6}) {
     s.add({.name = fmt::format("hours-{}", hours)}, succeeded_at(wall_now() - hours * 1h));
+  }
 
   s.collect(command, {"--terminated-pod-max-age=5h"}, {"a-just-now", "hours-2", "hours-4"});
   s.collect(command, {"--terminated-pod-max-age=1h", "--terminated-pod-min-age=3h"},

@@ -360,8 +360,9 @@ TEST_CASE("undo: a paused namespace, a paused class and keep each hold expiry") 
 
   // A pause would stop the deletions too, so it begins while a finalizer holds the deleted claims.
   const Strings claims = s.names(kClaims);
-  for (const std::string& claim : claims)
+  for (const std::string& claim : claims) {
     s.patch(kClaims, claim, R"({"metadata": {"finalizers": ["e2e.test/hold"]}})");
+  }
   s.resize({"plain", "kept", "paused"}, 0);
   s.act();
   s.await_reasons({{claims[0], "Terminating"}, {claims[1], "Terminating"}, {claims[2], "Terminating"}});

@@ -55,8 +55,9 @@ Packet ApiServer::read(const Request& request) const {
 Packet ApiServer::list_at(const Request& request, Version version) const {
   std::string items;
   for (const Object* object : history_.at(version)[request.kind]) {
-    if (covers(request, *object))
+    if (covers(request, *object)) {
       items.append(items.empty() ? "" : ",").append(history_.change(object->version).json);
+    }
   }
   return {200, fmt::format(R"({{"kind":"{}List","metadata":{{"resourceVersion":"{}"}},"items":[{}]}})",
                            name_of(request.kind).kind, version, items)};
@@ -68,8 +69,9 @@ Packet ApiServer::create(const Request& request) {
     return {201, "{}"};
   }
   Object object{.kind = request.kind, .ns = request.ns, .name = request.body["metadata"]["name"].text()};
-  if (history_.now().find(object.kind, object.ns, object.name) != nullptr)
+  if (history_.now().find(object.kind, object.ns, object.name) != nullptr) {
     return refusal(409, "AlreadyExists");
+  }
   merge_patch(object, request.body);
   oracle_.on_create(request, object);
   return stored(*history_.create(std::move(object)), 201);
@@ -82,10 +84,12 @@ Packet ApiServer::change(const Request& request) {
   if (!meets(*before, request.body[deletes ? "preconditions" : "metadata"])) {
     scheduler_.count(deletes ? "delete stopped by its preconditions" : "write stopped by its preconditions");
     const bool restores = request.caller->role == Role::Restore;
-    if (restores && before->phase == Phase::Released && !before->has(key::kUndo))
+    if (restores && before->phase == Phase::Released && !before->has(key::kUndo)) {
       scheduler_.count("restore lost to expiry");
-    if (!restores && before->kind == Kind::Volume && before->claim.uid.empty())
+    }
+    if (!restores && before->kind == Kind::Volume && before->claim.uid.empty()) {
       scheduler_.count("expiry lost to restore");
+    }
     return refusal(409, "Conflict");
   }
   if (deletes) {
@@ -115,8 +119,9 @@ void ApiServer::watch(const Request& request, const Wire& wire) {
     scheduler_.count("watch answered with 410");
     return deliver(watch, "ERROR", refusal(410, "Expired").bytes, Then::End);
   }
-  for (Version version = from + 1; version <= history_.version(); ++version)
+  for (Version version = from + 1; version <= history_.version(); ++version) {
     deliver(watch, history_.change(version));
+  }
   watches_.push_back(watch);
   scheduler_.after(request.watch_length, [this, wire] { end(wire); });
 }

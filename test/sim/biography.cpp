@@ -41,8 +41,9 @@ std::vector<Version> Biography::recorded_marks() const {
 Objects Biography::namers(Version from) const {
   Objects sets = history_.at(from)[Kind::Set];
   for (Version version = from + 1; version <= history_.version(); ++version) {
-    if (const Object& object = history_.change(version).object; object.kind == Kind::Set)
+    if (const Object& object = history_.change(version).object; object.kind == Kind::Set) {
       sets.push_back(&object);
+    }
   }
   std::erase_if(sets, [this](const Object* set) { return !names(*set, claim_); });
   return sets;
@@ -86,8 +87,10 @@ bool Biography::was_orphaned(const Object& set, Version seen) const {
 }
 
 Objection Biography::objection_of_gone_set(const State& view, const Object& set, Version seen) const {
-  if (ever(seen, [&](const State& state) { return state.find(set) == nullptr && is_wanted(state, claim_); }))
+  if (ever(seen,
+           [&](const State& state) { return state.find(set) == nullptr && is_wanted(state, claim_); })) {
     return "";
+  }
   const Objects later = namers(seen);
   const bool succeeded = std::any_of(later.begin(), later.end(), [&](const Object* each) {
     return each->name == set.name && each->uid != set.uid;
@@ -96,8 +99,9 @@ Objection Biography::objection_of_gone_set(const State& view, const Object& set,
 
   const bool may_have_successor = succeeded || is_named(view, claim_);
   if (may_have_successor &&
-      ever(sight_.horizon(seen), [&](const State& state) { return has_orphan_of(state, set); }))
+      ever(sight_.horizon(seen), [&](const State& state) { return has_orphan_of(state, set); })) {
     return "";
+  }
   Objection objection;
   for (const Object* each : later) {
     if (each->uid != set.uid) continue;
@@ -135,8 +139,9 @@ bool Biography::some_gone_set_allows(const State& view) const {
 Duration Biography::shortest_grace_period(const State& view) const {
   const auto with = [this](const Object* set) -> Duration {
     for (const Object* level : {&claim_, set}) {
-      if (level != nullptr && level->has(key::kGracePeriod))
+      if (level != nullptr && level->has(key::kGracePeriod)) {
         return std::chrono::seconds(std::stoi(std::string(level->setting(key::kGracePeriod))));
+      }
     }
     return scenario_.grace_period;
   };
@@ -192,8 +197,9 @@ bool Biography::certainly_due() const {
   const auto may_hold_it = [this](const Object& pod) {
     return is_foreign_user(pod, claim_) || (!pod.owner && stem_of(pod.name) != pod.name);
   };
-  if (ever(since, [&](const State& then) { return then.any(Kind::Pod, claim_.ns, may_hold_it); }))
+  if (ever(since, [&](const State& then) { return then.any(Kind::Pod, claim_.ns, may_hold_it); })) {
     return false;
+  }
   const Objects sets = namers(since);
   return std::all_of(sets.begin(), sets.end(), [&](const Object* set) {
     return state.find(*set) != nullptr ||

@@ -50,8 +50,9 @@ class Episode {
     races_left_ = 0;
     weather_.end_storm();
     // Whatever a standby has come to believe matters only once it leads.
-    if (scenario_.elects() && random_.chance(0.5))
+    if (scenario_.elects() && random_.chance(0.5)) {
       scheduler_.after(5s, [this] { weather_.restart_a_replica(); });
+    }
     scheduler_.run_for(20s);
     recover(oracle_.sight().disturbed() ? kRecovery : 0s);
   }

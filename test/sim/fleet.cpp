@@ -105,17 +105,20 @@ Process* Fleet::any_replica() {
 void Fleet::kill(const Caller& caller) {
   const bool is_replica = caller.role == Role::Controller;
   const std::string line = caller.identity + " ends";
-  if (std::erase_if(running_, [&caller](const auto& each) { return &each->caller() == &caller; }) == 0)
+  if (std::erase_if(running_, [&caller](const auto& each) { return &each->caller() == &caller; }) == 0) {
     return;
+  }
   scheduler_.trace(line);
-  if (is_replica)
+  if (is_replica) {
     scheduler_.after(scheduler_.random().pick<Duration>({10ms, 1s, 20s}), [this] { start_replica(); });
+  }
 }
 
 void Fleet::terminate(const Caller& caller) {
   for (const auto& running : running_) {
-    if (&running->caller() == &caller)
+    if (&running->caller() == &caller) {
       running->signal_delivery = running->process->call_after({}, running->sigterm.callback());
+    }
   }
 }
 

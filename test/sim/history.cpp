@@ -23,8 +23,9 @@ std::string_view to_string(Change::Type type) {
 
 History::History(Scheduler& scheduler) : scheduler_(scheduler) {
   Change& nothing = changes_.emplace_back(Change{.object = {Kind::Event}});
-  for (std::size_t kind = 0; kind < kKindCount; ++kind)
+  for (std::size_t kind = 0; kind < kKindCount; ++kind) {
     nothing.state.use(static_cast<Kind>(kind), nothing.of_its_kind);
+  }
 }
 
 const Object* History::create(Object object) {
@@ -37,8 +38,9 @@ const Object* History::create(Object object) {
 
 const Object& History::update(Object object) {
   const Object* stored = now().find(object);
-  if (stored == nullptr || stored->version != object.version)
+  if (stored == nullptr || stored->version != object.version) {
     throw std::logic_error("the model wrote a stale object");
+  }
   if (*stored == object) return *stored;
   if (object.deleting && object.finalizer.empty()) return commit(Change::Type::Deleted, *stored);
   return commit(Change::Type::Modified, std::move(object));

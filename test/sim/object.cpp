@@ -53,8 +53,9 @@ std::string metadata(const Object& object) {
                                  object.version);
   if (!object.ns.empty()) text += fmt::format(R"(,"namespace":"{}")", object.ns);
   if (!object.labels.empty()) text += fmt::format(R"(,"labels":{{{}}})", members(object.labels));
-  if (!object.annotations.empty())
+  if (!object.annotations.empty()) {
     text += fmt::format(R"(,"annotations":{{{}}})", members(object.annotations));
+  }
   if (!object.finalizer.empty()) text += fmt::format(R"(,"finalizers":["{}"])", object.finalizer);
   if (object.deleting) text += R"(,"deletionTimestamp":"2026-01-01T00:00:00Z")";
   if (const auto& owner = object.owner) {

@@ -114,8 +114,9 @@ void Oracle::on_delete(const Request& request, const Object& object) {
 
   deleted_[object.uid] = scheduler_.now();
   scheduler_.count("claim deleted");
-  if (is_wanted(history_.now(), object))
+  if (is_wanted(history_.now(), object)) {
     scheduler_.count("claim wanted between its live check and its delete");
+  }
 }
 
 void Oracle::check_claim_write(const Object& before, const Object& after) {

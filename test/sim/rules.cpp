@@ -96,22 +96,25 @@ bool has_import_sign(const Object& claim) {
 }
 
 Objection objection_of_gone(const State& state, const Object& claim, const Object* set) {
-  if (is_snapshotted(state, claim) && !allows(state, claim, set, key::kWithSnapshots))
+  if (is_snapshotted(state, claim) && !allows(state, claim, set, key::kWithSnapshots)) {
     return "it has a snapshot";
+  }
   return objection_of_set(state, claim, set, key::kWhenDeleted);
 }
 
 Objection plain_objection(const State& state, const Object& claim) {
   if (!is_in_scope(state, claim)) return "it is out of scope";
   if (is_wanted(state, claim)) return "a set wants it";
-  if (state.any(Kind::Pod, claim.ns, [&](const Object& pod) { return pod.names_in_use(claim.name); }))
+  if (state.any(Kind::Pod, claim.ns, [&](const Object& pod) { return pod.names_in_use(claim.name); })) {
     return "a pod uses it";
+  }
   if (claim.has(key::kKeep)) return "it is marked to be kept";
   if (claim.owner) return "something else owns it";
   const Object& its_class = class_of(state, claim);
   if (claim.has(key::kTypo) || its_class.has(key::kTypo)) return "its policy is invalid";
-  if (its_class.has(key::kPaused) || state.find(Kind::Namespace, "", claim.ns)->has(key::kPaused))
+  if (its_class.has(key::kPaused) || state.find(Kind::Namespace, "", claim.ns)->has(key::kPaused)) {
     return "it is paused";
+  }
 
   for (const Object* set : state[Kind::Set]) {
     if (!names(*set, claim)) continue;

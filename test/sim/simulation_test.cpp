@@ -20,8 +20,9 @@ std::optional<std::uint64_t> number_from(const char* variable) {
   const char* text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): there is one thread
   if (text == nullptr) return std::nullopt;
   const std::optional<std::int64_t> number = parse_integer(text);
-  if (!number || *number < 1)
+  if (!number || *number < 1) {
     throw std::invalid_argument(fmt::format("{} must be a number above 0, not {}", variable, quote(text)));
+  }
   return static_cast<std::uint64_t>(*number);
 }
 
@@ -67,8 +68,9 @@ std::vector<std::string> expected_in(std::uint64_t seeds) {
 }
 
 TEST_CASE("the promises hold in every episode", "[promises]") {
-  if (const auto seed = number_from("SIM_REPLAY"))
+  if (const auto seed = number_from("SIM_REPLAY")) {
     return require_no_violation(*seed, run_episode(*seed, {.prints_trace = true}));
+  }
 
   const std::uint64_t first = number_from("SIM_FIRST_SEED").value_or(1);
   const std::uint64_t seeds = number_from("SIM_SEEDS").value_or(SIM_IS_SANITIZED ? kShortRun : kFullRun);
@@ -89,8 +91,9 @@ TEST_CASE("the promises hold in every episode", "[promises]") {
 
 TEST_CASE("a seed replays exactly", "[replay]") {
   std::vector<Result> first_runs;
-  for (std::uint64_t seed = 1; seed <= 25; ++seed)
+  for (std::uint64_t seed = 1; seed <= 25; ++seed) {
     first_runs.push_back(run_episode(seed, {.counts_reasons = true}));
+  }
   // Backwards, so that each finds another heap, and any order that depends on an address shows.
   for (std::uint64_t seed = first_runs.size(); seed > 0; --seed) {
     INFO("seed " << seed);

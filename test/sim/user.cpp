@@ -38,15 +38,17 @@ User::User(Scheduler& scheduler, History& history, const Scenario& scenario, Fle
       {"restore", 2, &User::restore},
   };
   for (const Habit& habit : all) {
-    if (habits_.empty() || random_.chance(0.6))
+    if (habits_.empty() || random_.chance(0.6)) {
       habits_.insert(habits_.end(), static_cast<std::size_t>(habit.weight), habit);
+    }
   }
 }
 
 void User::install() {
   history_.subscribe([this](const Change& change) { maybe_restore_at_expiry(change); });
-  for (const std::string& name : scenario_.namespaces)
+  for (const std::string& name : scenario_.namespaces) {
     history_.create({.kind = Kind::Namespace, .name = name});
+  }
   Object local{
       .kind = Kind::Class, .name = kClass, .reclaim = scenario_.reclaim, .provisioner = kProvisionerInScope};
   if (random_.chance(0.85)) local.annotations[key::kDeleteDangling] = "true";
@@ -132,8 +134,9 @@ void User::scale() {
 }
 
 void User::shift_ordinals() {
-  if (const Object* set = any(Kind::Set))
+  if (const Object* set = any(Kind::Set)) {
     history_.edit(*set, [](Object& it) { it.first_ordinal = 1 - it.first_ordinal; });
+  }
 }
 
 void User::delete_set() {
@@ -176,8 +179,9 @@ void User::toggle_pause() {
 
 void User::start_foreign_pod(const std::string& ns, const std::string& claim) {
   Object pod{.kind = Kind::Pod, .ns = ns, .name = "visitor", .uses = {claim}};
-  if (random_.chance(0.7))
+  if (random_.chance(0.7)) {
     pod.owner = Link{random_.pick({"ReplicaSet", "ReplicaSet", "Job"}), "visitor", "elsewhere"};
+  }
   const Object* started = history_.create(std::move(pod));
   if (started == nullptr || random_.chance(0.2)) return;
   scheduler_.after(random_.between(10ms, 15s), [this, started] {

@@ -14,8 +14,9 @@ bool can_befall(Fault fault, const Request& request) {
   if (fault == Fault::Gone) return request.from.has_value();
   if (fault == Fault::StaleList) return false;
   // A watch has its own forms of these.
-  if (fault == Fault::LostReply || fault == Fault::SlowReply || fault == Fault::Timeout)
+  if (fault == Fault::LostReply || fault == Fault::SlowReply || fault == Fault::Timeout) {
     return !request.is_watch();
+  }
   return befalls_a_request(fault) || fault == Fault::Kill || fault == Fault::Freeze;
 }
 

@@ -62,8 +62,9 @@ struct Reflected : Observed {
 };
 
 TEST_CASE_METHOD(Observed, "a store keeps namespaces apart, however alike their names") {
-  for (const Claim& each : {claim("db", "b"), claim("db-2", "a"), claim("d", "b"), claim("db", "a")})
+  for (const Claim& each : {claim("db", "b"), claim("db-2", "a"), claim("d", "b"), claim("db", "a")}) {
     store.put(each);
+  }
   Strings found;
   for (const auto& each : store.in_namespace("db")) found.push_back(each->meta.key().str());
   CHECK(found == Strings{"db/a", "db/b"});

@@ -81,8 +81,9 @@ Outcome Scenario::claimkeeper_as_admin(const Strings& arguments) const {
 
 std::string Scenario::result_of(const Strings& arguments) const {
   const Outcome outcome = claimkeeper(arguments);
-  if (outcome.status != 0)
+  if (outcome.status != 0) {
     throw std::runtime_error(fmt::format("{} failed: {}", arguments.front(), outcome.err));
+  }
   return outcome.out;
 }
 
