@@ -62,7 +62,8 @@ class Row:
         baseline = statistics.median(self.baseline) if self.baseline else 0
         ratio = goal = result = ""
         if ours and baseline:
-            far_less = ours * 2 <= baseline
+            as_fraction = self.target is not None and self.target.bound is Bound.TIMES_AT_MOST
+            far_less = ours * 2 <= baseline and not as_fraction
             ratio = f"{_number(baseline / ours)} times less" if far_less else f"{_number(ours / baseline)} times"
         if self.target:
             goal = self.target.bound.value.format(self.target.limit)

@@ -116,7 +116,7 @@ Key claim_value(std::string_view text, const std::vector<Symbol>& namespaces) {
   if (slash != std::string_view::npos) {
     return {namespace_value(text.substr(0, slash)), name_value(text.substr(slash + 1))};
   }
-  if (namespaces.size() != 1) expected("NAMESPACE/CLAIM", text);
+  if (namespaces.size() != 1) expected("NAMESPACE/CLAIM, and there is no -n", text);
   return {namespaces.front(), name_value(text)};
 }
 

@@ -80,7 +80,7 @@ void add_claim_flags(Group group, Draft& draft) {
              manager.controllers, controllers_value)
       ->join(',');
   group
-      .value("-n,--namespaces", "LIST", "Only these namespaces [$NAMESPACES, else all]",
+      .value("-n,--namespace,--namespaces", "LIST", "Only these namespaces [$NAMESPACES, else all]",
              [&draft](Text text) { draft.namespaces = text; })
       ->join(',');
   group

@@ -27,6 +27,8 @@ class Printer final : public SweepObserver {
     } else if (verdict.action() == claims::Action::Delete) {
       waiting_.add(claim.bytes());
       fmt::print("skipped claim {}: it changed during the sweep\n", claim.meta.key().str());
+    } else if (verdict.reason == claims::Reason::OutOfScope) {
+      ++out_of_scope_;
     } else if (claims::dangles(verdict.reason)) {
       kept_.add(claim.bytes());
       const bool surprising =
@@ -61,6 +63,9 @@ class Printer final : public SweepObserver {
     }
     if (waiting_.count > 0) fmt::print("A later sweep deletes the waiting claims once they are due.\n");
     if (kept_.count > 0) fmt::print("\"claimkeeper plan\" says why each claim is kept.\n");
+    if (out_of_scope_ > 0)
+      fmt::print("Out of scope: {} (--provisioners '*' widens the scope).\n",
+                 count_of(out_of_scope_, "claim"));
     if (failures_ > 0) {
       throw std::runtime_error(fmt::format("the sweep had {}: see above", count_of(failures_, "failure")));
     }
@@ -82,6 +87,7 @@ class Printer final : public SweepObserver {
   Amount deleted_;
   Amount waiting_;
   Amount kept_;
+  std::size_t out_of_scope_ = 0;
   std::size_t pods_ = 0;
   std::size_t failures_ = 0;
 };

@@ -34,6 +34,11 @@ Task<> load_cluster(Loop& loop, kube::Client& client, Cluster& cluster, const Ma
   informers::Informers last(loop, client);
   add_set_cache(last, cluster, options);
   co_await last.load();
+  // A misspelt one would look like a clean one.
+  for (const Symbol& ns : options.settings.scope.namespaces) {
+    if (options.controllers.claims && !cluster.namespaces.named(ns))
+      log::warn("no such namespace", {{"namespace", ns}});
+  }
 }
 
 }  // namespace claimkeeper

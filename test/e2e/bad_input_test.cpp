@@ -77,6 +77,14 @@ std::string changed_kubeconfig(const Scenario& scenario, const std::string& file
 
 }  // namespace
 
+TEST_CASE("a misspelt namespace does not pass for a clean one") {
+  const Scenario s;
+  const Outcome outcome =
+      s.claimkeeper({"plan", "--kubeconfig", cluster_info("kubeconfig"), "--namespace", "no-such-one"});
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, ContainsSubstring("no such namespace") && ContainsSubstring("no-such-one"));
+}
+
 TEST_CASE("wrong usage exits with 2 and names the mistake") {
   const Scenario s;
   check_fails(s, {"swep"}, 2, R"(unknown command "swep")");

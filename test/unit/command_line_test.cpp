@@ -100,6 +100,7 @@ TEST_CASE("wrong usage names what is wrong") {
            {"run --leader-election-lease-duration=5s", "--leader-election-lease-duration"},
            {"plan -o yaml", "--output"},
            {"explain data-web-0", "NAMESPACE/CLAIM"},
+           {"plan --namespace Shop", "--namespaces"},
        }) {
     INFO(line);
     std::string message;
