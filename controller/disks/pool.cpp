@@ -8,7 +8,6 @@ namespace claimkeeper::disks {
 namespace {
 
 using kube::Volume;
-using Step = Registration::Step;
 
 constexpr std::string_view kNoProvisioner = "kubernetes.io/no-provisioner";
 
@@ -65,7 +64,9 @@ Registration register_again(const Volume& volume, const Share& share, const Pool
   if (volume.storage_class != pool.meta.name || volume.meta.deleting) {
     throw refusal("has it, outside the pool");
   }
-  if (share_state(volume) == ShareState::Free) return {Step::AlreadyFree, share, volume.meta.name};
+  if (share_state(volume) == ShareState::Free) {
+    return {Registration::Step::AlreadyFree, share, volume.meta.name};
+  }
   if (is_kept(volume.meta) || volume.meta.annotations.contains(keys::kUndo)) {
     throw refusal("has it, and is being kept");
   }
@@ -76,7 +77,7 @@ Registration register_again(const Volume& volume, const Share& share, const Pool
   Json patch;
   patch.at("spec") = Json::object(
       {{"claimRef", nullptr}, {"capacity", Json::object({{"storage", format_quantity(request.size)}})}});
-  return {Step::Reuse, share, volume.meta.name, std::move(patch)};
+  return {Registration::Step::Reuse, share, volume.meta.name, std::move(patch)};
 }
 
 }  // namespace
@@ -151,7 +152,8 @@ std::vector<Registration> plan_registrations(const PoolRequest& request, const C
     }
     // From the share, so that two people who add it at once cannot both succeed.
     const Symbol name(fmt::format("pool-{:016x}", stable_hash(share.str())));
-    Registration registration{Step::Create, share, name, new_volume(name, share, request.size, pool)};
+    Registration registration{Registration::Step::Create, share, name,
+                              new_volume(name, share, request.size, pool)};
     for (const auto& volume : cluster.volumes) {
       if (!volume->nfs_server.empty() && Share::of(*volume).overlaps(share)) {
         registration = register_again(*volume, share, request, pool);

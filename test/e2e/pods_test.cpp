@@ -5,6 +5,7 @@
 
 #include "kube/base/text.hpp"
 #include "test/e2e/harness/claims.hpp"
+#include "test/e2e/harness/clock.hpp"
 #include "test/support/catch.hpp"
 
 namespace claimkeeper::e2e {
@@ -20,10 +21,6 @@ const Strings kCollectAll{kPodsOnly, kDeleteAll, kGateOn};
 
 std::string run_then_sweep() {
   return GENERATE("run", "sweep");
-}
-
-WallTime wall_now() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
 }
 
 std::string threshold(int count) {

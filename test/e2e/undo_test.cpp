@@ -6,6 +6,7 @@
 #include "kube/base/files.hpp"
 #include "kube/base/text.hpp"
 #include "test/e2e/harness/claims.hpp"
+#include "test/e2e/harness/clock.hpp"
 #include "test/support/catch.hpp"
 
 namespace claimkeeper::e2e {
@@ -28,7 +29,7 @@ Keys undoable(const std::string& window, Keys more = {}) {
 
 enum class Driver { Run, Sweep };
 
-Driver run_then_sweep() {
+Driver each_driver() {
   return GENERATE(Driver::Run, Driver::Sweep);
 }
 
@@ -142,10 +143,6 @@ void follow_printed_steps(Storage& s, const std::string& claim) {
   }
 }
 
-WallTime wall_now() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
-}
-
 WallTime time_in(const Json& value) {
   return parse_rfc3339(value.text()).value_or(WallTime());
 }
@@ -167,7 +164,7 @@ std::vector<Json> later_states(const Namespace& ns, const Json& earlier) {
 }  // namespace
 
 TEST_CASE("undo: a file survives scale-down, restore and scale-up") {
-  Storage s(run_then_sweep(), {"--undo-window=1h"});
+  Storage s(each_driver(), {"--undo-window=1h"});
   s.run_set({.name = "db",
              .storage_class = s.create_class(kOptIn),
              .replicas = 2,
@@ -205,7 +202,7 @@ TEST_CASE("undo: a file survives scale-down, restore and scale-up") {
 }
 
 TEST_CASE("undo: the printed steps replace an empty claim") {
-  Storage s(run_then_sweep());
+  Storage s(each_driver());
   s.run_set({.name = "db", .storage_class = s.create_class(undoable("1h")), .replicas = 2});
   s.write("data-db-1", "the ledger");
   s.lose("data-db-1", "db", 1);
@@ -219,7 +216,7 @@ TEST_CASE("undo: the printed steps replace an empty claim") {
 }
 
 TEST_CASE("undo: the printed steps lose no higher ordinal and leave the set as it was") {
-  Storage s(run_then_sweep());
+  Storage s(each_driver());
   s.run_set({.name = "db", .storage_class = s.create_class(undoable("1h"))});
   s.write("data-db-0", "the ledger");
   s.lose("data-db-0", "db", 0);
@@ -301,7 +298,7 @@ TEST_CASE("undo: restore chooses among volumes, takes another name and can be ru
 }
 
 TEST_CASE("undo: expiry frees the storage, and plan and the metrics show what is left") {
-  Storage s(run_then_sweep());
+  Storage s(each_driver());
   s.run_sets({{.name = "brief", .storage_class = s.create_class(undoable("2s"))},
               {.name = "long", .storage_class = s.create_class(undoable("1h"))},
               {.name = "retained", .storage_class = s.create_class(undoable("1s"), kRetainClass)}});
@@ -347,7 +344,7 @@ TEST_CASE("undo: expiry frees the storage, and plan and the metrics show what is
 }
 
 TEST_CASE("undo: a paused namespace, a paused class and keep each hold expiry") {
-  Storage s(run_then_sweep());
+  Storage s(each_driver());
   const std::string plain_class = s.create_class(undoable("1s"));
   const std::string paused_class = s.create_class(undoable("1s"));
   s.run_sets({{.name = "plain", .storage_class = plain_class},
@@ -391,7 +388,7 @@ TEST_CASE("undo: a paused namespace, a paused class and keep each hold expiry") 
 }
 
 TEST_CASE("undo: a claim in another namespace never binds the volume") {
-  Storage s(run_then_sweep());
+  Storage s(each_driver());
   const std::string storage_class = s.create_class(undoable("1h"));
   s.run_set({.name = "db", .storage_class = storage_class});
   s.write("data-db-0", "private");
@@ -418,7 +415,7 @@ TEST_CASE("undo: a claim in another namespace never binds the volume") {
 }
 
 TEST_CASE("undo: a volume that cannot be patched keeps its claim and says why") {
-  Storage s(run_then_sweep(), {}, {.values = {"claims.patchVolumes=false"}});
+  Storage s(each_driver(), {}, {.values = {"claims.patchVolumes=false"}});
   s.run_sets({{.name = "db", .storage_class = s.create_class(undoable("1h"))},
               {.name = "cache", .storage_class = s.create_class(deleting())}});
   const std::string volume = s.volume_of("data-db-0");
@@ -476,7 +473,7 @@ TEST_CASE("undo: the note has its released format, and one from a newer release 
 }
 
 TEST_CASE("volumes: retained-volume frees a provisioned volume and never a static one") {
-  Storage s(run_then_sweep());
+  Storage s(each_driver());
   const Keys frees{{kRetainedVolume, "delete"}};
   const std::string at_once = s.create_class(deleting(frees), kRetainClass);
   const std::string later = s.create_class(undoable("1s", frees), kRetainClass);
@@ -503,7 +500,7 @@ TEST_CASE("volumes: retained-volume frees a provisioned volume and never a stati
 }
 
 TEST_CASE("volumes: nothing that a tenant writes gets a Retain volume freed") {
-  Storage s(run_then_sweep());
+  Storage s(each_driver());
   const Keys frees{{kRetainedVolume, "delete"}};
   const std::string retaining = s.create_class({}, kRetainClass);
   const std::string freeing = s.create_class(frees, kRetainClass);

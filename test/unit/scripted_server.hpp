@@ -51,6 +51,7 @@ class ScriptedTransport final : public kube::Transport {
 
   std::vector<std::int64_t> request_times_ms() const {
     std::vector<std::int64_t> times;
+    times.reserve(requests.size());
     for (const Request& request : requests) times.push_back(request.at / 1ms);
     return times;
   }
