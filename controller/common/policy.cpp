@@ -100,13 +100,24 @@ std::string_view nearest_key(std::string_view typo) {
       ->key;
 }
 
-// Returns what is wrong with it, if anything.
-std::string apply(Policy& policy, Level level, std::string_view key, std::string_view value) {
+const KnownKey* find_known(std::string_view key) {
   const auto* known = std::find_if(kKnownKeys.begin(), kKnownKeys.end(),
                                    [key](const KnownKey& each) { return each.key == key; });
-  if (known == kKnownKeys.end()) {
-    return fmt::format("is not a known key (did you mean {}?)", nearest_key(key));
-  }
+  return known == kKnownKeys.end() ? nullptr : known;
+}
+
+std::string unknown(std::string_view key) {
+  return fmt::format("is not a known key (did you mean {}?)", nearest_key(key));
+}
+
+Policy::Problem problem_with(std::string_view key, std::string_view value, std::string_view fault) {
+  return {std::string(key), fmt::format("has {}: {}, which {}", printable(key), quote(value), fault)};
+}
+
+// Returns what is wrong with it, if anything.
+std::string apply(Policy& policy, Level level, std::string_view key, std::string_view value) {
+  const KnownKey* known = find_known(key);
+  if (known == nullptr) return unknown(key);
   if (!known->placement.allows(level)) {
     return fmt::format("means something only on {}", known->placement.description);
   }
@@ -136,13 +147,20 @@ Policy Policy::read(Level level, const StringMap& labels, const StringMap& annot
       if (!is_own_key(key)) continue;
       policy.opts_in = policy.opts_in || is_policy_key(key);
       const std::string fault = apply(policy, level, key, value);
-      if (fault.empty() || policy.problem) continue;
-      policy.problem = {std::string(key),
-                        fmt::format("has {}: {}, which {}", printable(key), quote(value), fault)};
+      if (!fault.empty() && !policy.problem) policy.problem = problem_with(key, value, fault);
     }
   }
   apply_shorthand(policy, setting(labels, annotations, keys::kDeleteDangling));
   return policy;
+}
+
+std::optional<Policy::Problem> find_typo(const kube::ObjectMeta& meta) {
+  for (const StringMap* map : {&meta.annotations, &meta.labels}) {
+    for (const auto& [key, value] : map->entries()) {
+      if (is_own_key(key) && find_known(key) == nullptr) return problem_with(key, value, unknown(key));
+    }
+  }
+  return std::nullopt;
 }
 
 bool is_own_key(std::string_view key) {

@@ -41,6 +41,9 @@ struct Policy {
   std::optional<Problem> problem;
 };
 
+// The first unknown key on an object that has no policy. It may have been meant as claimkeeper.io/keep.
+std::optional<Policy::Problem> find_typo(const kube::ObjectMeta& meta);
+
 // Ours, or OpenEBS's one.
 bool is_own_key(std::string_view key);
 // An own key that people write, unlike the record.

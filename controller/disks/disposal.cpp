@@ -13,10 +13,24 @@ constexpr kube::Resource kDefinitions{"apiextensions.k8s.io/v1", "CustomResource
                                       "customresourcedefinitions", kube::Resource::Scope::Cluster};
 
 // Removing the CRD deletes every disk, and nobody means the data by that.
-Task<bool> definition_is_going(kube::Client& client) {
-  const Json definition =
-      co_await client.get_whole(kDefinitions, cluster_key(Symbol("persistentdisks.claimkeeper.io")));
-  co_return definition.is_null() || !definition["metadata"]["deletionTimestamp"].is_null();
+bool went_with_definition(const Json& disk, const Json& definition) {
+  if (definition.is_null() || !definition["metadata"]["deletionTimestamp"].is_null()) return true;
+  // Forcing a CRD away leaves its deleted disks in etcd, where the next one finds them.
+  const auto time_of = [](const Json& object, std::string_view field) {
+    return parse_rfc3339(object["metadata"][field].text());
+  };
+  const auto defined = time_of(definition, "creationTimestamp");
+  return time_of(disk, "creationTimestamp") < defined && time_of(disk, "deletionTimestamp") <= defined;
+}
+
+std::optional<Finding> find_doubt(const Disk& disk, const Claim& claim) {
+  for (const auto& [whose, meta] : {std::pair{"The disk", &disk.meta}, std::pair{"Its claim", &claim.meta}}) {
+    if (const auto typo = find_typo(*meta)) {
+      return Finding{"InvalidPolicy",
+                     fmt::format("{} {}, so nothing is deleted yet.", whose, typo->description)};
+    }
+  }
+  return std::nullopt;
 }
 
 Finding used_by(const kube::Pod& pod) {
@@ -75,28 +89,36 @@ Json removing_finalizer(const Disk& disk) {
 
 Task<std::optional<Finding>> dispose(const Context& context, Key key) {
   kube::Client& client = context.client;
-  const std::optional<Disk> disk = co_await client.get<Disk>(key);
-  if (!disk || !disk->meta.deleting || !disk->meta.finalizers.contains(kFinalizer)) co_return std::nullopt;
+  const Json whole_disk = co_await client.get_whole(Disk::kResource, key);
+  if (whole_disk.is_null()) co_return std::nullopt;
+  const auto disk = kube::decode_json<Disk>(whole_disk);
+  if (!disk.meta.deleting || !disk.meta.finalizers.contains(kFinalizer)) co_return std::nullopt;
   const std::optional<Claim> claim = co_await client.get<Claim>(key);
-  if (!claim || !disk->owns(*claim)) {
-    co_await let_go(context, *disk, "It has no claim left.");
+  if (!claim || !disk.owns(*claim)) {
+    co_await let_go(context, disk, "It has no claim left.");
     co_return std::nullopt;
   }
-  if (is_kept(disk->meta) || is_kept(claim->meta)) {
-    co_await let_go(context, *disk, fmt::format("Its claim stays, because of {}.", keys::kKeep));
+  if (is_kept(disk.meta) || is_kept(claim->meta)) {
+    co_await let_go(context, disk, fmt::format("Its claim stays, because of {}.", keys::kKeep));
     co_return std::nullopt;
   }
-  const bool uninstalling = co_await definition_is_going(client);
-  if (uninstalling) {
-    co_await let_go(context, *disk,
-                    "Its claim stays, because the PersistentDisk API itself is being removed.");
+  const Json definition =
+      co_await client.get_whole(kDefinitions, cluster_key(Symbol("persistentdisks.claimkeeper.io")));
+  if (went_with_definition(whole_disk, definition)) {
+    co_await let_go(context, disk,
+                    "Its claim stays, because it was the PersistentDisk API that was removed.");
     co_return std::nullopt;
   }
   if (claim->meta.deleting) co_return Finding{"Deleting", "Its claim is being deleted."};
 
-  std::optional<Finding> user = co_await find_user(context, *claim);
-  if (user) co_return user;
+  std::optional<Finding> obstacle = find_doubt(disk, *claim);
+  if (!obstacle) obstacle = co_await find_user(context, *claim);
+  if (obstacle) co_return obstacle;
   const kube::Options options = after_live_reads(context.loop);
+  // The delete's preconditions cover the claim, but not a keep put on the disk meanwhile.
+  const std::optional<Disk> latest = co_await client.get<Disk>(key, options);
+  if (!latest || latest->meta.version != disk.meta.version)
+    throw informers::CacheBehind("the disk has changed");
   if (!context.dry_run()) co_await client.remove(Claim::kResource, claim->meta, options);
   context.announce(Claim::kResource, claim->meta, "deleted a disk's claim",
                    {Event::Type::Normal, "ClaimDeleted", "Delete", "Its PersistentDisk was deleted."});

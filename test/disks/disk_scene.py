@@ -173,11 +173,11 @@ class DiskScene(Scene):
 
     # The product
 
-    def disk_controller(self, *flags):
+    def disk_controller(self, *flags, via=None):
         account = f"/api/v1/namespaces/{HOME}/serviceaccounts/{RELEASE}"
         token = self.api.create(f"{account}/token", {"spec": {}})["status"]["token"]
         own = ["--controllers=disks", f"--leader-election-id={RELEASE}", f"--leader-election-namespace={HOME}"]
-        return self.controller(*own, *flags, user={"token": token})
+        return self.controller(*own, *flags, via=via, user={"token": token})
 
     def pool(self, *arguments, status=0):
         return self.spawn("pool", *arguments, f"--kubeconfig={self.cluster.files.kubeconfig}").expect_exit(status)

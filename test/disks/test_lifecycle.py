@@ -17,7 +17,8 @@ from disk_scene import (
     helm,
     install,
 )
-from localcluster.nodes import ready_node
+from localcluster.nodes import ready_node, timestamp
+from relay import Hold, muting
 
 TYPE = "claimkeeper.io/performance-type"
 # Nothing mounts a share, so nothing connects to it.
@@ -175,6 +176,48 @@ class Lifecycle(DiskTest):
             self.assertEqual(scene.volume_of(name), volume)
         scene.prove_deleting_disks()
 
+    def test_a_misspelt_keep_holds_the_deletion_until_it_is_gone(self):
+        scene = self.scene
+        scene.disk_controller()
+        for name, side in {"by-disk": DISKS, "by-claim": CLAIMS}.items():
+            scene.created_disk(name)
+            scene.annotate(side, name, {"claimkeeper.io/kep": "true"})
+            scene.api.delete(scene.path(DISKS, name))
+            self.assertIn("did you mean claimkeeper.io/keep?", scene.await_reason(name, "Created", "InvalidPolicy"))
+            self.assertTrue(scene.alive(name))
+            scene.annotate(side, name, {"claimkeeper.io/kep": None})
+            scene.await_gone(DISKS, name)
+            self.assertFalse(scene.alive(name))
+
+    def test_a_pod_that_the_cache_has_missed_holds_the_deletion(self):
+        scene = self.scene
+        blind = scene.disk_controller(via=scene.relay(muting("pods")))
+        scene.created_disk("orders")
+        scene.pod("user", "orders")
+        scene.api.delete(scene.path(DISKS, "orders"))
+        self.assertIn("pod user", scene.await_reason("orders", "Created", "InUse"))
+        scene.prove_deleting_disks()
+        self.assertTrue(scene.alive("orders"))
+        blind.stop()
+        scene.remove("pods", "user")
+        scene.disk_controller()
+        scene.await_gone(DISKS, "orders")
+        self.assertFalse(scene.alive("orders"))
+
+    def test_a_keep_that_arrives_during_the_live_reads_saves_the_claim(self):
+        scene = self.scene
+        relay = scene.relay()
+        scene.disk_controller(via=relay)
+        scene.created_disk("orders")
+        relay.handle = last_read = Hold(lambda request: request.matches("list", "statefulsets"))
+        scene.api.delete(scene.path(DISKS, "orders"))
+        scene.wait("the live reads", lambda: last_read.request)
+        scene.annotate(DISKS, "orders", KEEP)
+        last_read.release()
+        scene.await_gone(DISKS, "orders")
+        scene.prove_deleting_disks()
+        self.assertTrue(scene.alive("orders"))
+
     def test_a_disk_adopts_its_claim_after_both_come_back_from_a_backup(self):
         scene = self.scene
         scene.use_provider("aws", reclaimPolicy="Retain")
@@ -224,6 +267,25 @@ class Lifecycle(DiskTest):
         scene.wait("the dry run's report", lambda: controller.logged("dry run: would .*orders"))
         controller.stop()
         self.assertEqual(scene.writes(), [])
+
+    def test_a_crd_that_was_forced_away_deletes_no_data_once_it_is_back(self):
+        scene = self.scene
+        controller = scene.disk_controller()
+        volume = scene.created_disk("orders")
+        controller.stop()
+        created = scene.get(DISKS, "orders")["metadata"]["creationTimestamp"]
+        scene.wait("the next second", lambda: timestamp() > created)
+        scene.api.delete(DEFINITION)
+        scene.wait("the disk's deletion", lambda: "deletionTimestamp" in scene.get(DISKS, "orders")["metadata"])
+        scene.api.patch(DEFINITION, {"metadata": {"finalizers": None}})
+        scene.wait("the CRD to go", lambda: not scene.api.find(DEFINITION))
+
+        install(self.cluster)
+        scene.wait("the disk to be back", lambda: scene.api.find(scene.path(DISKS, "orders")))
+        scene.disk_controller()
+        scene.await_gone(DISKS, "orders")
+        scene.prove_deleting_disks()
+        self.assertTrue(scene.alive("orders") and scene.has_data(volume))
 
     def test_neither_uninstalling_nor_removing_the_crd_deletes_data(self):
         scene = self.scene
