@@ -66,7 +66,7 @@ Task<> explain_taken_name(Session& session, Symbol volume) {
   // The window must not end halfway, with the new claim already gone.
   if (old && !is_kept(old->meta)) keep_meanwhile(steps, kubectl, Subject::of(*old));
   fmt::print(
-      "A new claim has the name {}. Nothing was changed, and the old data is safe on volume {}.\n\n"
+      "A new claim has the name {}. The old data is safe on volume {}.\n\n"
       "To put the old data back in its place, which discards whatever the new claim holds:\n",
       target.str(), volume);
   for (const std::string& step : steps) fmt::print("  {}\n", step);

@@ -100,25 +100,26 @@ Json claim_for(const Candidate& candidate, const Key& target) {
   return claim;
 }
 
-Task<Outcome> await_binding(Loop& loop, kube::Client& client, Key target) {
+Task<Outcome> await_binding(Loop& loop, kube::Client& client, Key target, Symbol volume) {
   for (const MonoTime deadline = loop.now() + kBindingTimeout; loop.now() < deadline;) {
     const std::optional<Claim> claim = co_await client.get<Claim>(target);
     if (!claim) refuse(fmt::format("someone deleted claim {} before it was bound", target.str()));
+    // A claim that a StatefulSet made just before the reservation may have been given a fresh volume.
+    if (!claim->volume.empty() && claim->volume != volume) co_return Outcome::NameTaken;
     if (claim->phase == kube::ClaimPhase::Bound) co_return Outcome::Restored;
     co_await loop.sleep(200ms);
   }
   co_return Outcome::Pending;
 }
 
-// It has the volume already: from an earlier run, or a StatefulSet made it in the moment after the
-// reservation.
+// The volume is reserved for it: an earlier run made it, or a StatefulSet did around the reservation.
 Task<RestoreResult> adopt(Loop& loop, kube::Client& client, Claim claim, Symbol volume, Mode mode) {
   if (mode == Mode::Act && !is_kept(claim.meta)) {
     co_await client.patch(Claim::kResource, claim.meta, annotation_patch(keys::kKeep, "true"));
   }
   RestoreResult result{Outcome::AlreadyRestored, volume};
   if (claim.phase != kube::ClaimPhase::Bound) {
-    result.outcome = co_await await_binding(loop, client, claim.meta.key());
+    result.outcome = co_await await_binding(loop, client, claim.meta.key(), volume);
   }
   co_return result;
 }
@@ -148,7 +149,7 @@ Task<RestoreResult> attempt(Loop& loop, kube::Client& client, RestoreRequest req
   // Conditional, so that of this and the volume's expiry only one happens.
   co_await client.patch(Volume::kResource, volume.meta, reservation_for(target));
   co_await client.create(Claim::kResource, claim_for(candidate, target));
-  result.outcome = co_await await_binding(loop, client, target);
+  result.outcome = co_await await_binding(loop, client, target, volume.meta.name);
   co_return result;
 }
 

@@ -22,7 +22,7 @@ struct RestoreResult {
     // Made, and the binder has not got to it yet.
     Pending,
     AlreadyRestored,
-    // Another claim has the name, and nothing was changed.
+    // Another claim has the name, and another volume.
     NameTaken,
     // A dry run found nothing in the way.
     Possible,

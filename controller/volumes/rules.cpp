@@ -45,6 +45,19 @@ std::string pause_on(const Volume& volume, const Note& note, const Cluster& clus
   return "";
 }
 
+// A misspelt key may have been meant as a hold.
+std::string doubt_about(const Volume& volume, const Note& note, const Cluster& cluster) {
+  if (const auto typo = find_typo(volume.meta)) return fmt::format("It {}.", typo->description);
+  for (const Symbol& name : {note.storage_class, volume.storage_class}) {
+    const auto its_class = cluster.classes.named(name);
+    if (!its_class) continue;
+    if (const auto problem = Policy::read(Level::Class, its_class->meta).problem) {
+      return fmt::format("StorageClass {} {}.", name, problem->description);
+    }
+  }
+  return "";
+}
+
 Verdict without_note(const Volume& volume) {
   if (!is_released(volume)) return {};
   if (volume.reclaim_policy == ReclaimPolicy::Retain) {
@@ -77,6 +90,9 @@ Verdict once_released(const Volume& volume, const Note& note, const Cluster& clu
   if (std::string pause = pause_on(volume, note, cluster); !pause.empty()) {
     return because(Reason::Paused, pause);
   }
+  if (std::string doubt = doubt_about(volume, note, cluster); !doubt.empty()) {
+    return because(Reason::InvalidPolicy, doubt);
+  }
   if (now < *verdict.expires) {
     return because(Reason::UndoWindow, fmt::format("It can be restored until {}; then {}.",
                                                    format_rfc3339(*verdict.expires), then));
@@ -108,9 +124,9 @@ Verdict with_note(const Volume& volume, const Note& note, const Cluster& cluster
 }  // namespace
 
 std::string_view to_string(Reason reason) {
-  constexpr std::array<std::string_view, 10> kNames{
-      "Unconcerned", "Released",  "UnreadableNote", "AwaitingRelease", "Rebound",
-      "Reserved",    "Protected", "Paused",         "UndoWindow",      "Expired"};
+  constexpr std::array<std::string_view, 11> kNames{
+      "Unconcerned", "Released", "UnreadableNote", "AwaitingRelease", "Rebound", "Reserved",
+      "Protected",   "Paused",   "InvalidPolicy",  "UndoWindow",      "Expired"};
   return kNames.at(static_cast<std::size_t>(reason));
 }
 

@@ -18,6 +18,7 @@ enum class Reason {
   Reserved,
   Protected,
   Paused,
+  InvalidPolicy,
   UndoWindow,
   // It gets its final policy.
   Expired,

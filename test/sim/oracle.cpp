@@ -231,11 +231,11 @@ void Oracle::check_expiry(const Request& request, const Object& before, const Ob
     if (history_.at(ns.version).find(Kind::Namespace, "", ns.ns)->has(key::kPaused)) continue;
     for (const LiveRead& classes : reads_of(request, Kind::Class, "")) {
       if (classes.version < sight_.horizon(ns.version)) break;
-      unpaused = unpaused ||
-                 !history_.at(classes.version).find(Kind::Class, "", before.storage_class)->has(key::kPaused);
+      const Object& its_class = *history_.at(classes.version).find(Kind::Class, "", before.storage_class);
+      unpaused = unpaused || !(its_class.has(key::kPaused) || its_class.has(key::kTypo));
     }
   }
-  require(unpaused, "expired", before, "no live read showed it free of a pause");
+  require(unpaused, "expired", before, "no live read showed it free of a pause and of typos");
   if (after.reclaim != original_policy(before)) scheduler_.count("retained volume freed");
 }
 
@@ -273,17 +273,10 @@ void Oracle::check_settled(const Object& volume) {
             "it is in use");
   } else if (volume.phase == Phase::Released) {
     const Object& its_class = *state.find(Kind::Class, "", volume.storage_class);
-    const bool held = volume.has(key::kKeep) || its_class.has(key::kPaused) ||
+    const bool held = volume.has(key::kKeep) || its_class.has(key::kPaused) || its_class.has(key::kTypo) ||
                       state.find(Kind::Namespace, "", volume.claim.scope)->has(key::kPaused);
     require(!noted || held, "left a note on", volume, "its undo window is over");
-    // A class with an invalid policy frees no retained volume.
-    bool doubted = false;
-    for (Version version = 1; version <= history_.version(); ++version) {
-      const Object& changed = history_.change(version).object;
-      doubted = doubted || (changed.uid == its_class.uid && changed.has(key::kTypo));
-    }
-    const Reclaim due =
-        deleted_.contains(volume.claim.uid) && !doubted ? final_policy(volume) : original_policy(volume);
+    const Reclaim due = deleted_.contains(volume.claim.uid) ? final_policy(volume) : original_policy(volume);
     require(noted || due == Reclaim::Retain, "leaked", volume, "its storage should have been freed");
   }
 }

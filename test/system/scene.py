@@ -111,7 +111,7 @@ class Scene(contextlib.ExitStack):
     def path(self, resource, name=""):
         return f"/{_GROUPS.get(resource, 'api/v1')}/namespaces/{self.name}/{resource}/{name}".rstrip("/")
 
-    def _claim_spec(self):
+    def claim_spec(self):
         return {
             "storageClassName": self.name,
             "accessModes": ["ReadWriteOnce"],
@@ -119,7 +119,7 @@ class Scene(contextlib.ExitStack):
         }
 
     def claim(self, name, labels):
-        self.api.create(self.path(CLAIMS), {"metadata": {"name": name, "labels": labels}, "spec": self._claim_spec()})
+        self.api.create(self.path(CLAIMS), {"metadata": {"name": name, "labels": labels}, "spec": self.claim_spec()})
         return name
 
     def leftover(self, name=None):
@@ -135,7 +135,7 @@ class Scene(contextlib.ExitStack):
 
     def stateful_set(self, name, replicas, claim_labels=None):
         labels = {"app": name}
-        claim = {"metadata": {"name": "data", "labels": claim_labels}, "spec": self._claim_spec()}
+        claim = {"metadata": {"name": "data", "labels": claim_labels}, "spec": self.claim_spec()}
         spec = {
             "replicas": replicas,
             "serviceName": name,

@@ -5,7 +5,7 @@ import json
 import random
 import threading
 
-from relay import Hold
+from relay import JSON, Hold
 from scene import CLAIMS, VOLUMES, ClusterTest, Options, Scene
 
 WINDOW = 3
@@ -219,6 +219,71 @@ class Crashes(ClusterTest):
                 race(scene, self.deleted_data(scene))
 
         self.side_by_side(check, {"restore wins": restore_wins, "expiry wins": expiry_wins})
+
+    def test_restore_does_not_take_a_new_claim_on_a_fresh_volume_for_its_own(self):
+        def binding_late(request):
+            """Shows restore the new claim as it was before it was bound, until restore has adopted it."""
+            if request.matches("get", CLAIMS) and created and not relay.seen("patch", CLAIMS):
+                return request.answer(json.dumps(created[0]).encode(), 200, JSON)
+            if request.matches("patch", CLAIMS):
+                return request.answer(b"{}", 200, JSON)
+            reservation(request)
+
+        scene = self.enterContext(self.undo_scene())
+        data, created, reservation = self.deleted_data(scene), [], holding("reserve")
+        relay = scene.relay(binding_late)
+        restore = self.restore(scene, data, relay)
+        scene.wait("the reservation", lambda: reservation.request)
+        namesake = {"metadata": {"name": data.claim}, "spec": scene.claim_spec()}
+        created.append(scene.api.create(scene.path(CLAIMS), namesake))
+        self.assertNotEqual(scene.wait("a fresh volume", data.bound_to), data.file.parent.name)
+        reservation.release()
+        self.assertIn("never replaces a claim", restore.expect_exit(1).log)
+        self.assertTrue(relay.seen("patch", CLAIMS))
+
+        scene.api.delete(scene.path(CLAIMS, data.claim))
+        scene.wait("the new claim to go", lambda: not scene.api.find(scene.path(CLAIMS, data.claim)))
+        self.restore(scene, data).expect_exit(0)
+        self.assertEqual(data.bound_to(), data.file.parent.name)
+
+    def test_restore_refuses_a_volume_that_is_going_or_was_pointed_elsewhere(self):
+        def check(case):
+            patch, refusal = case
+            with self.undo_scene() as scene:
+                data = self.deleted_data(scene)
+                scene.api.patch(data.volume_path, {"metadata": {"annotations": {"stand-in.test/ignore": "true"}}})
+                scene.api.patch(data.volume_path, {"spec": patch})
+                self.assertIn(refusal, self.restore(scene, data).expect_exit(1).log)
+                self.assertFalse(scene.alive(data.claim))
+
+        going = {"persistentVolumeReclaimPolicy": "Delete"}, "is being removed"
+        elsewhere = {"claimRef": {"namespace": "other"}}, "away from namespace"
+        self.side_by_side(check, {"going": going, "pointed elsewhere": elsewhere})
+
+    def test_a_write_that_admission_undoes_is_not_relied_on(self):
+        def undoing(step, change):
+            def handle(request):
+                if step_of(request) == step:
+                    patch = json.loads(request.body)
+                    change(patch)
+                    request.body = json.dumps(patch).encode()
+                    request.headers["Content-Length"] = str(len(request.body))
+                request.forward()
+
+            return scene.relay(handle)
+
+        scene = self.enterContext(self.undo_scene())
+        data = Data(scene)
+        sweep = scene.start("sweep", via=undoing("note", lambda patch: patch.pop("spec")))
+        self.assertIn("did not store the policy Retain", sweep.expect_exit(1).log)
+        self.assertTrue(scene.alive(data.claim) and data.noted())
+
+        scene.api.patch(scene.path(CLAIMS, data.claim), {"metadata": {"labels": {"claimkeeper.io/keep": "true"}}})
+        sweep = scene.start("sweep", via=undoing("spare", lambda patch: patch["metadata"].pop("annotations")))
+        self.assertIn("changed nothing", sweep.expect_exit(1).log)
+        self.assertTrue(data.noted())
+        scene.start("sweep").expect_exit(0)
+        self.expect_back_to_normal(data)
 
     def test_kill_9_in_a_loop_during_churn(self):
         scene = self.enterContext(self.undo_scene())

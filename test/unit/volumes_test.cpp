@@ -137,7 +137,7 @@ TEST_CASE_METHOD(Storage, "an undo window runs from the release, and then the fi
   CHECK(verdict(6h).policy == ReclaimPolicy::Delete);
 }
 
-TEST_CASE_METHOD(Storage, "keep, a pause or a reservation holds a volume past its expiry") {
+TEST_CASE_METHOD(Storage, "keep, a pause, a typo or a reservation holds a volume past its expiry") {
   write_note(1h);
   release();
   REQUIRE(reason(2h) == "Expired");
@@ -149,6 +149,25 @@ TEST_CASE_METHOD(Storage, "keep, a pause or a reservation holds a volume past it
     local.meta.labels = {{keys::kPaused, "true"}};
     cluster.classes.put(local);
     CHECK(reason(2h) == "Paused");
+  }
+  SECTION("a pause on the volume's class, where its claim had another") {
+    kube::StorageClass other{.meta = meta_of("", "other")};
+    other.meta.labels = {{keys::kPaused, "true"}};
+    volume.storage_class = other.meta.name;
+    cluster.classes.put(other);
+    CHECK(reason(2h) == "Paused");
+  }
+  SECTION("a misspelt pause") {
+    local.meta.labels = {{"claimkeeper.io/pasued", "true"}};
+    cluster.classes.put(local);
+    CHECK(reason(2h) == "InvalidPolicy");
+    CHECK_THAT(verdict(2h).message, ContainsSubstring("did you mean claimkeeper.io/paused?"));
+    CHECK(verdict(2h).restorable);
+  }
+  SECTION("a misspelt keep") {
+    volume.meta.labels = {{"claimkeeper.io/kep", "true"}};
+    CHECK(reason(2h) == "InvalidPolicy");
+    CHECK_THAT(verdict(2h).message, ContainsSubstring("did you mean claimkeeper.io/keep?"));
   }
   SECTION("a paused namespace") {
     kube::Namespace ns{meta_of("", "db")};
@@ -185,6 +204,16 @@ TEST_CASE_METHOD(Storage,
     cluster.classes.put(local);
   }
   CHECK(verdict(0s).policy == ReclaimPolicy::Retain);
+}
+
+TEST_CASE_METHOD(Storage, "a reclaim policy that someone sets on a noted volume stands") {
+  volume.reclaim_policy = ReclaimPolicy::Retain;
+  write_note(1h);
+  volume.reclaim_policy = ReclaimPolicy::Delete;
+  CHECK(verdict(0s).policy == ReclaimPolicy::Delete);
+  release();
+  CHECK(reason(0s) == "Released");
+  CHECK_FALSE(verdict(0s).restorable);
 }
 
 TEST_CASE_METHOD(Storage, "a released volume without a readable note is only reported") {
