@@ -55,6 +55,8 @@ class Shape:
     running: bool = True
     # Kubernetes' own retention policy applies instead of claimkeeper's.
     built_in: bool = False
+    # Each claim has its PersistentVolume.
+    volumes: bool = False
 
 
 class Mould:
@@ -75,18 +77,20 @@ class Mould:
         self._ordinals = [0, *(10**power for power in range(1, len(str(shape.claims_per_set - 1))))]
         claims = [self._make_claim(made_set, ordinal) for ordinal in self._ordinals]
         pods = [self._make_pod(made_set, ordinal) for ordinal in self._ordinals if shape.running]
+        volumes = [api.create(objects.VOLUMES, objects.volume_of(claim)) for claim in claims if shape.volumes]
         if not shape.built_in:
             with Claimkeeper(session, cluster.files.kubeconfig, NO_ELECTION) as recorder:
                 recorder.until("the records", self._recorded)
 
         self._pods = [Original.take(storage, Kind.Pod, pod) for pod in pods]
         self._claims = [Original.take(storage, Kind.PersistentVolumeClaim, claim) for claim in claims]
+        self._volumes = [Original.take(storage, Kind.PersistentVolume, volume) for volume in volumes]
         self._set = Original.take(storage, Kind.StatefulSet, made_set)
         self._namespace = Original.take(storage, Kind.Namespace, namespace)
         self.storage_class = Original.take(storage, Kind.StorageClass, made_class).stored
 
     def copies(self, stop: int, start: int = 0) -> Iterator[Stored]:
-        """The claims numbered from `start` up to `stop`, with their pods, sets, namespaces and class."""
+        """The claims numbered from `start` up to `stop`, with their pods, volumes, sets, namespaces and class."""
         if start == 0:
             yield self.storage_class
         for number in range(start // self.shape.claims_per_set, stop // self.shape.claims_per_set):
@@ -103,12 +107,15 @@ class Mould:
             node = (number * self.shape.claims_per_set + ordinal) % _NODES
             own = {
                 f"{_SET}-{self._ordinals[width]}": f"{set_name(number)}-{ordinal}",
+                self._claims[width].uid: str(uuid.uuid4()),
                 objects.NODE: f"node-{node:04}",
                 objects.HOST_IP: f"10.200.{100 + node // 100}.{100 + node % 100}",
             } | shared
             yield self._claims[width].copy(own)
             if self.shape.running:
                 yield self._pods[width].copy(own)
+            if self.shape.volumes:
+                yield self._volumes[width].copy(own)
 
     def _make_claim(self, of: Json, ordinal: int) -> Json:
         claim = self._api.create(objects.claims(_NAMESPACE), objects.member_claim(of, ordinal))

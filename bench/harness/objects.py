@@ -5,6 +5,7 @@ from localcluster.nodes import timestamp
 
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 NAMESPACES = "/api/v1/namespaces"
+VOLUMES = "/api/v1/persistentvolumes"
 OPTED_IN = "opted-in"
 NODE = "node-zzzz"
 HOST_IP = "10.200.199.199"
@@ -147,6 +148,22 @@ def binding(claim: Json) -> Json:
         "volume.kubernetes.io/selected-node": NODE,
     }
     return {"metadata": {"annotations": annotations}, "spec": {"volumeName": f"pvc-{claim['metadata']['uid']}"}}
+
+
+def volume_of(claim: Json) -> Json:
+    name = claim["spec"]["volumeName"]
+    on_its_node = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [NODE]}]}
+    spec = {
+        "accessModes": claim["spec"]["accessModes"],
+        "capacity": _SIZE,
+        "claimRef": {key: claim["metadata"][key] for key in ("namespace", "name", "uid")},
+        "local": {"path": f"/var/openebs/local/{name}"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [on_its_node]}},
+        "persistentVolumeReclaimPolicy": "Delete",
+        "storageClassName": claim["spec"]["storageClassName"],
+    }
+    annotations = {"pv.kubernetes.io/provisioned-by": "openebs.io/local"}
+    return {"metadata": {"name": name, "annotations": annotations}, "spec": spec}
 
 
 def bound_status() -> Json:

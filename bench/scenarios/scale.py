@@ -77,6 +77,11 @@ def run(session: Session) -> Iterator[Row]:
             NOT_QUADRATIC,
         )
 
+        with_volumes = Mould(session, cluster, storage, Shape(volumes=True))
+        for bare in smallest.starts, largest.starts:
+            peak = _measure(session, cluster, with_volumes, bare.count).starts.peak
+            yield Row(f"Peak memory at {bare.count:,}, with a volume for each claim", "MiB", peak, "without", bare.peak)
+
         even = {smallest.starts.count: smallest.starts}
         for what, shape, count in _shapes(session):
             if count not in even:
