@@ -155,6 +155,10 @@ void Oracle::check_record(const Object& claim) {
     while (version <= history_.version() && !matches(history_.change(version).object)) ++version;
     shown[uid] = std::max(shown[uid], version <= history_.version() ? version : 0);
   }
+  // A set that has left the record has no say to take back. If it returns, that is one more that must agree.
+  std::erase_if(recorded_, [&](const auto& each) {
+    return each.first.first == claim.uid && !shown.contains(each.first.second);
+  });
   for (const auto& [uid, version] : shown) {
     require(version > 0, "recorded an older policy of its set on", claim, "a newer one was on record");
     recorded_[{claim.uid, uid}] = version;
