@@ -67,10 +67,13 @@ class StoreSink final : public Sink {
 
   kube::ResourceVersion apply(kube::EventType type, const kube::Value& value) override {
     const auto object = std::make_shared<const T>(T::decode(value));
-    if (type != kube::EventType::Deleted && wanted(*object)) {
-      store_.put(object);
-    } else {
+    if (type == kube::EventType::Deleted) {
       store_.erase(object);
+    } else if (wanted(*object)) {
+      store_.put(object);
+    } else if (Ptr<T> cached = store_.find(object->meta.ns, object->meta.name)) {
+      // Handlers need the state that passed the filter, to see what has ended.
+      store_.erase(std::move(cached));
     }
     return object->meta.version;
   }

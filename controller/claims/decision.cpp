@@ -127,6 +127,9 @@ Row protection(const Facts& facts) {
       return by(party.subject(), keys::kKeep, "");
     }
   }
+  if (const kube::Volume* volume = facts.snapshot.volume; volume != nullptr && is_kept(volume->meta)) {
+    return by(Subject::of(*volume), keys::kKeep, "");
+  }
   if (says(setting(meta, kHelmResourcePolicy), "keep")) {
     return by(facts.terms.claim, kHelmResourcePolicy, ": keep");
   }
@@ -195,17 +198,22 @@ Row unattributed(const Facts& facts) {
 }
 
 Row invalid_policy(const Facts& facts) {
-  const auto check = [](const Policy& policy, const Subject& holder) -> Row {
-    if (!policy.problem) return std::nullopt;
+  const auto check = [](const std::optional<Policy::Problem>& problem, const Subject& holder) -> Row {
+    if (!problem) return std::nullopt;
     return Verdict{Reason::InvalidPolicy,
-                   fmt::format("Its policy is unclear: {} {}.", holder.str(), policy.problem->description),
-                   holder, policy.problem->key};
+                   fmt::format("Its policy is unclear: {} {}.", holder.str(), problem->description), holder,
+                   problem->key};
   };
-  if (Row row = check(facts.terms.claim_policy, facts.terms.claim)) return row;
+  if (Row row = check(facts.terms.claim_policy.problem, facts.terms.claim)) return row;
   for (const Party& party : facts.terms.parties) {
-    if (Row row = check(party.policy, party.subject())) return row;
+    if (Row row = check(party.policy.problem, party.subject())) return row;
   }
-  return check(facts.terms.class_policy, facts.terms.storage_class);
+  if (Row row = check(facts.terms.class_policy.problem, facts.terms.storage_class)) return row;
+  if (const kube::Volume* volume = facts.snapshot.volume) {
+    if (Row row = check(find_typo(volume->meta), Subject::of(*volume))) return row;
+  }
+  const kube::Namespace& ns = *facts.snapshot.ns;
+  return check(Policy::read(Level::Namespace, ns.meta).problem, Subject::of(ns));
 }
 
 Row policy_retain(const Facts& facts) {

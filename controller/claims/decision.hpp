@@ -24,6 +24,7 @@ struct Verdict {
   // Set when the record should be written.
   std::optional<Record> new_record;
 
+  bool has_other_provisioner() const { return reason == Reason::OutOfScope && !cause.kind.empty(); }
   Action action() const { return action_of(reason); }
 };
 

@@ -22,6 +22,10 @@ Snapshot Snapshot::of(const kube::Claim& claim, const Cluster& cluster) {
   Snapshot snapshot{.claim = &claim,
                     .storage_class = cluster.classes.named(claim.storage_class).get(),
                     .ns = cluster.namespaces.named(ns).get()};
+  if (const auto volume = cluster.volumes.named(claim.volume);
+      volume && volume->claim.key() == claim.meta.key()) {
+    snapshot.volume = volume.get();
+  }
   for (const auto& use : cluster.pods_by_claim().find(ns, claim.meta.name)) {
     snapshot.users.push_back(use.object);
   }

@@ -42,6 +42,8 @@ struct Snapshot {
   const kube::Claim* claim = nullptr;
   const kube::StorageClass* storage_class = nullptr;
   const kube::Namespace* ns = nullptr;
+  // Its volume. Null unless that is in the cache, as one that may be kept always is.
+  const kube::Volume* volume = nullptr;
   // Those that name it.
   std::vector<const kube::StatefulSet*> sets;
   std::vector<const kube::Pod*> users;

@@ -33,6 +33,11 @@ bool is_lone_orphan(const Pod& pod, const Cluster& cluster) {
   return true;
 }
 
+bool same_own_keys(const kube::ObjectMeta& a, const kube::ObjectMeta& b) {
+  return a.labels.only(is_own_key) == b.labels.only(is_own_key) &&
+         a.annotations.only(is_own_key) == b.annotations.only(is_own_key);
+}
+
 }  // namespace
 
 Triggers::Triggers(Cluster& cluster, Judge& judge, Affected affected)
@@ -41,6 +46,7 @@ Triggers::Triggers(Cluster& cluster, Judge& judge, Affected affected)
   cluster.sets.subscribe([this](const Change<StatefulSet>& change) { set_changed(change); });
   cluster.classes.subscribe([this](const Change<kube::StorageClass>& change) { class_changed(change); });
   cluster.namespaces.subscribe([this](const Change<kube::Namespace>& change) { namespace_changed(change); });
+  cluster.volumes.subscribe([this](const Change<kube::Volume>& change) { volume_changed(change); });
 }
 
 void Triggers::pod_changed(const Change<Pod>& change) {
@@ -104,10 +110,17 @@ void Triggers::class_changed(const Change<kube::StorageClass>& change) {
 
 void Triggers::namespace_changed(const Change<kube::Namespace>& change) {
   if (change.before && change.after && change.before->meta.deleting == change.after->meta.deleting &&
-      is_paused(change.before->meta) == is_paused(change.after->meta)) {
+      same_own_keys(change.before->meta, change.after->meta)) {
     return;
   }
   for (const Ptr<Claim>& claim : cluster_.claims.in_namespace(change.latest().meta.name)) affected_(*claim);
+}
+
+void Triggers::volume_changed(const Change<kube::Volume>& change) {
+  for (const Ptr<kube::Volume>& volume : {change.before, change.after}) {
+    if (!volume || !may_be_kept(volume->meta)) continue;
+    if (const Ptr<Claim> claim = cluster_.claims.find(volume->claim.key())) affected_(*claim);
+  }
 }
 
 }  // namespace claimkeeper::claims

@@ -4,8 +4,8 @@
 
 namespace claimkeeper::claims {
 
-// Turns each change of a pod, set, class or namespace into the claims that it may affect, and notes what the
-// caches will no longer show by the time that those claims are judged.
+// Turns each change of a pod, set, class, namespace or volume into the claims that it may affect, and notes
+// what the caches will no longer show by the time that those claims are judged.
 class Triggers {
  public:
   using Affected = std::function<void(const kube::Claim&)>;
@@ -19,6 +19,7 @@ class Triggers {
   void set_departed(const Ptr<kube::StatefulSet>& set, const kube::Claim& claim);
   void class_changed(const Change<kube::StorageClass>& change);
   void namespace_changed(const Change<kube::Namespace>& change);
+  void volume_changed(const Change<kube::Volume>& change);
 
   const Cluster& cluster_;
   Judge& judge_;

@@ -26,6 +26,7 @@ const kube::ObjectMeta* meta_of(const Snapshot& snapshot, const Subject& subject
   if (subject.kind == kube::Claim::kResource.kind) return &snapshot.claim->meta;
   if (subject.kind == kube::StorageClass::kResource.kind) return &snapshot.storage_class->meta;
   if (subject.kind == kube::Namespace::kResource.kind) return &snapshot.ns->meta;
+  if (subject.kind == kube::Volume::kResource.kind) return &snapshot.volume->meta;
   const kube::StatefulSet* set = set_named(snapshot, subject);
   return set != nullptr ? &set->meta : nullptr;
 }
@@ -53,14 +54,18 @@ class Adviser {
         return {{"To see what it waits for", {kubectl_("describe", verdict_.cause)}}, keep()};
       case Reason::Referenced:
         return {{"To release it, take it out of what names it", {kubectl_("edit", verdict_.cause)}}, keep()};
-      case Reason::GracePeriod:
-        return {keep(), {"To have it deleted at once", {kubectl_.set(claim_, keys::kGracePeriod, "0")}}};
+      case Reason::GracePeriod: return {keep(), hasten()};
       default: return {claims::is_scheduled(verdict_.reason) ? keep() : by_hand()};
     }
   }
 
  private:
   Advice keep() const { return {"To keep it", {kubectl_.set(claim_, keys::kKeep, "true")}}; }
+  Advice hasten() const {
+    return {verdict_.undo_window == Duration::zero() ? "To have it deleted at once, with no undo"
+                                                     : "To have it deleted at once",
+            {kubectl_.set(claim_, keys::kGracePeriod, "0")}};
+  }
   // OutOfScope and ClassMissing come before Wanted and InUse, so such a claim may well be needed.
   Advice by_hand() const {
     const auto wants_it = [this](const auto* set) { return claims::wants(*set, *snapshot_.claim); };
@@ -74,7 +79,7 @@ class Adviser {
   }
 
   std::vector<Advice> out_of_scope() const {
-    if (verdict_.cause.kind.empty()) return {by_hand()};
+    if (!verdict_.has_other_provisioner()) return {by_hand()};
     return {{fmt::format("To bring it into scope, add {} to --provisioners (in the chart: provisioners)",
                          snapshot_.storage_class->provisioner)},
             by_hand()};

@@ -56,10 +56,10 @@ Symbol name_value(std::string_view text) {
 
 std::vector<Symbol> namespaces_value(std::string_view text) {
   std::vector<Symbol> names;
-  if (text.empty() || trim(text) == "*") return names;
+  if (trim(text) == "*") return names;
   for (const std::string_view name : split(text, ',')) names.push_back(namespace_value(name));
-  // Such as "$A,$B" with neither set, which must not come to mean every namespace.
-  if (names.empty()) expected("a comma-separated list of namespaces", text);
+  // Such as an unset "$NS", which must not come to mean every namespace.
+  if (names.empty()) expected("a comma-separated list of namespaces, or *", text);
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;

@@ -80,7 +80,7 @@ void add_claim_flags(Group group, Draft& draft) {
              manager.controllers, controllers_value)
       ->join(',');
   group
-      .value("-n,--namespace,--namespaces", "LIST", "Only these namespaces [$NAMESPACES, else all]",
+      .value("-n,--namespace,--namespaces", "LIST", "Only these namespaces, or * [$NAMESPACES, else all]",
              [&draft](Text text) { draft.namespaces = text; })
       ->join(',');
   group
@@ -226,19 +226,21 @@ void add_commands(CLI::App& app, Draft& draft) {
 }
 
 void read_scope(const Draft& draft, Scope& scope) {
-  const std::string namespaces = draft.namespaces.value_or(environment_variable("NAMESPACES"));
-  scope.namespaces =
-      naming(draft.namespaces ? "--namespaces" : "NAMESPACES", [&] { return namespaces_value(namespaces); });
-  const std::string provisioners = draft.provisioners.value_or(environment_variable("PROVISIONERS"));
-  if (provisioners.empty() && !draft.provisioners) return;
-  scope.provisioners = naming(draft.provisioners ? "--provisioners" : "PROVISIONERS",
-                              [&] { return provisioners_value(provisioners); });
+  // An empty variable is an unset one. An empty flag is a slip.
+  const auto read = [](auto& target, const std::optional<std::string>& given, const char* flag,
+                       const char* variable, auto parse) {
+    const std::string text = given.value_or(environment_variable(variable));
+    if (given || !text.empty()) target = naming(given ? flag : variable, [&] { return parse(text); });
+  };
+  read(scope.namespaces, draft.namespaces, "--namespaces", "NAMESPACES", namespaces_value);
+  read(scope.provisioners, draft.provisioners, "--provisioners", "PROVISIONERS", provisioners_value);
 }
 
 Invocation finish(Draft draft) {
   Invocation& to = draft.invocation;
   ManagerOptions& manager = to.manager;
   read_scope(draft, manager.settings.scope);
+  manager.lease_is_placed = !manager.lease.ns.empty() || !environment_variable("POD_NAMESPACE").empty();
   manager.mode = draft.dry_run ? Mode::DryRun : Mode::Act;
   if (to.command == Command::Explain || to.command == Command::Restore) {
     to.restore.claim =
@@ -254,6 +256,10 @@ Invocation finish(Draft draft) {
     to.warnings.emplace_back(
         "--delete-all-terminated-pods has no effect without "
         "--feature-gates=PodGCDeleteAllTerminatedPods=true");
+  }
+  if (!manager.controllers.podgc && (manager.podgc.delete_all || manager.podgc.max_age > Duration::zero() ||
+                                     manager.podgc.threshold != podgc::Settings().threshold)) {
+    to.warnings.emplace_back("the flags for terminated pods have no effect without --controllers=podgc");
   }
   if (const std::string problem = manager.timings.problem(); !problem.empty()) throw UsageError(problem);
   if (manager.controllers.disks && to.command != Command::Run) {
@@ -310,6 +316,9 @@ Invocation parse_command_line(std::vector<std::string> arguments) {
     app.parse(reversed);
   } catch (const CLI::CallForHelp&) {
     return {.help = app.help()};
+  } catch (const CLI::ExtrasError&) {
+    // CLI11's own message has them backwards.
+    throw UsageError(fmt::format("unexpected arguments: {}", join(app.remaining(true), " ")));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }

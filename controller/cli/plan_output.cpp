@@ -65,10 +65,12 @@ void print_claims(const Plan& plan, const Invocation& invocation) {
       {"NAMESPACE", "CLAIM", "STATEFULSET", "CLASS", "SIZE", "ACTION", "REASON", "TIME LEFT", "MESSAGE"});
   std::size_t wanted = 0;
   std::size_t out_of_scope = 0;
+  bool other_provisioners = false;
   for (const ClaimRow& row : plan.claims) {
     const claims::Verdict& verdict = row.verdict;
     if (!invocation.all_rows && (verdict.reason == Reason::Wanted || verdict.reason == Reason::OutOfScope)) {
       ++(verdict.reason == Reason::Wanted ? wanted : out_of_scope);
+      other_provisioners = other_provisioners || verdict.has_other_provisioner();
       continue;
     }
     const kube::Claim& claim = *row.claim;
@@ -89,9 +91,8 @@ void print_claims(const Plan& plan, const Invocation& invocation) {
                part(totals.due), part(totals.waiting), part(totals.kept));
   }
   if (out_of_scope > 0) {
-    fmt::print(
-        "Not shown: {} wanted, {} out of scope (--all shows them; --provisioners '*' widens the scope).\n",
-        wanted, out_of_scope);
+    fmt::print("Not shown: {} wanted, {} out of scope (--all shows them{}).\n", wanted, out_of_scope,
+               other_provisioners ? "; --provisioners '*' widens the scope" : "");
   } else if (wanted > 0) {
     fmt::print("Not shown: {} wanted (--all shows them).\n", wanted);
   }

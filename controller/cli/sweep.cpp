@@ -27,7 +27,7 @@ class Printer final : public SweepObserver {
     } else if (verdict.action() == claims::Action::Delete) {
       waiting_.add(claim.bytes());
       fmt::print("skipped claim {}: it changed during the sweep\n", claim.meta.key().str());
-    } else if (verdict.reason == claims::Reason::OutOfScope) {
+    } else if (verdict.has_other_provisioner()) {
       ++out_of_scope_;
     } else if (claims::dangles(verdict.reason)) {
       kept_.add(claim.bytes());

@@ -39,18 +39,19 @@ std::string_view read_anything(Policy& /*policy*/, std::string_view /*value*/) {
 }
 
 struct Placement {
-  bool on_claim;
-  bool on_set;
-  bool on_class;
-  std::string_view description;
-
-  bool allows(Level level) const {
-    return level == Level::Claim ? on_claim : level == Level::Set ? on_set : on_class;
+  constexpr Placement(std::initializer_list<Level> levels, std::string_view description)
+      : description(description) {
+    for (const Level level : levels) allowed.at(static_cast<std::size_t>(level)) = true;
   }
+  bool allows(Level level) const { return allowed.at(static_cast<std::size_t>(level)); }
+
+  std::array<bool, 4> allowed{};
+  std::string_view description;
 };
-constexpr Placement kAnyLevel{true, true, true, ""};
-constexpr Placement kClaimOnly{true, false, false, "a claim"};
-constexpr Placement kClassOnly{false, false, true, "a StorageClass"};
+constexpr Placement kAnyLevel{{Level::Claim, Level::Set, Level::Class},
+                              "a claim, StatefulSet or StorageClass"};
+constexpr Placement kClaimOnly{{Level::Claim}, "a claim"};
+constexpr Placement kClassOnly{{Level::Class}, "a StorageClass"};
 
 struct KnownKey {
   std::string_view key;
@@ -65,8 +66,8 @@ constexpr std::array<KnownKey, 17> kKnownKeys{{
     {keys::kWhenScaledToZero, kAnyLevel, read_choice<&Policy::when_scaled_to_zero>},
     {keys::kWithSnapshots, kAnyLevel, read_choice<&Policy::with_snapshots>},
     {keys::kGracePeriod, kAnyLevel, read_duration<&Policy::grace_period>},
-    {keys::kKeep, {true, true, false, "a claim, StatefulSet, pod, volume or disk"}},
-    {keys::kPaused, {false, false, true, "a StorageClass or Namespace"}, read_boolean},
+    {keys::kKeep, {{Level::Claim, Level::Set}, "a claim, StatefulSet, pod, volume or disk"}},
+    {keys::kPaused, {{Level::Class, Level::Namespace}, "a StorageClass or Namespace"}, read_boolean},
     {keys::kMarkerSelector, kClassOnly, read_marker_label},
     {keys::kUndoWindow, kClassOnly, read_duration<&Policy::undo_window>},
     {keys::kRetainedVolume, kClassOnly, read_choice<&Policy::retained_volume>},
@@ -74,8 +75,8 @@ constexpr std::array<KnownKey, 17> kKnownKeys{{
     {keys::kRecord, kClaimOnly},
     {keys::kSparedAt, kClaimOnly},
     {keys::kDisk, kClaimOnly},
-    {keys::kDisks, {false, false, false, "a pod"}},
-    {keys::kUndo, {false, false, false, "a volume"}},
+    {keys::kDisks, {{}, "a pod"}},
+    {keys::kUndo, {{}, "a volume"}},
 }};
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {

@@ -10,7 +10,7 @@ namespace claimkeeper {
 enum class Choice { Retain, Delete };
 std::string_view to_string(Choice choice);
 
-enum class Level { Claim, Set, Class };
+enum class Level { Claim, Set, Class, Namespace };
 
 // What one object's labels and annotations say.
 struct Policy {
@@ -64,6 +64,10 @@ inline bool is_on(std::optional<std::string_view> value) {
 }
 inline bool is_kept(const kube::ObjectMeta& meta) {
   return is_on(setting(meta, keys::kKeep));
+}
+// Kept, or perhaps meant to be.
+inline bool may_be_kept(const kube::ObjectMeta& meta) {
+  return is_kept(meta) || find_typo(meta);
 }
 inline bool is_paused(const kube::ObjectMeta& meta) {
   return is_on(setting(meta, keys::kPaused));

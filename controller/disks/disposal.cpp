@@ -23,8 +23,11 @@ bool went_with_definition(const Json& disk, const Json& definition) {
   return time_of(disk, "creationTimestamp") < defined && time_of(disk, "deletionTimestamp") <= defined;
 }
 
-std::optional<Finding> find_doubt(const Disk& disk, const Claim& claim) {
-  for (const auto& [whose, meta] : {std::pair{"The disk", &disk.meta}, std::pair{"Its claim", &claim.meta}}) {
+// The objects on which a keep saves the data, and how a message names each.
+using Holders = std::vector<std::pair<std::string_view, const kube::ObjectMeta*>>;
+
+std::optional<Finding> find_doubt(const Holders& holders) {
+  for (const auto& [whose, meta] : holders) {
     if (const auto typo = find_typo(*meta)) {
       return Finding{"InvalidPolicy",
                      fmt::format("{} {}, so nothing is deleted yet.", whose, typo->description)};
@@ -98,7 +101,11 @@ Task<std::optional<Finding>> dispose(const Context& context, Key key) {
     co_await let_go(context, disk, "It has no claim left.");
     co_return std::nullopt;
   }
-  if (is_kept(disk.meta) || is_kept(claim->meta)) {
+  Holders holders{{"The disk", &disk.meta}, {"Its claim", &claim->meta}};
+  std::optional<kube::Volume> volume;
+  if (!claim->volume.empty()) volume = co_await client.get<kube::Volume>(cluster_key(claim->volume));
+  if (volume) holders.emplace_back("Its volume", &volume->meta);
+  if (std::any_of(holders.begin(), holders.end(), [](const auto& each) { return is_kept(*each.second); })) {
     co_await let_go(context, disk, fmt::format("Its claim stays, because of {}.", keys::kKeep));
     co_return std::nullopt;
   }
@@ -111,7 +118,7 @@ Task<std::optional<Finding>> dispose(const Context& context, Key key) {
   }
   if (claim->meta.deleting) co_return Finding{"Deleting", "Its claim is being deleted."};
 
-  std::optional<Finding> obstacle = find_doubt(disk, *claim);
+  std::optional<Finding> obstacle = find_doubt(holders);
   if (!obstacle) obstacle = co_await find_user(context, *claim);
   if (obstacle) co_return obstacle;
   const kube::Options options = after_live_reads(context.loop);

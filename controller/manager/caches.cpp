@@ -1,6 +1,7 @@
 #include "controller/manager/caches.hpp"
 
 #include "controller/claims/naming.hpp"
+#include "controller/common/policy.hpp"
 #include "controller/volumes/rules.hpp"
 
 namespace claimkeeper {
@@ -16,7 +17,7 @@ void add_caches(informers::Informers& informers, Cluster& cluster, const Manager
   informers.add(cluster.claims, {.namespaces = namespaces});
   informers.add(cluster.classes);
   informers.add(cluster.volumes, {.filter = [enabled](const kube::Volume& volume) {
-                  return enabled.disks || volumes::may_concern(volume);
+                  return enabled.disks || volumes::may_concern(volume) || may_be_kept(volume.meta);
                 }});
 }
 

@@ -25,6 +25,8 @@ struct ManagerOptions {
   Symbol identity;
   bool leader_election = true;
   Key lease;
+  // Whether its namespace was given, and is more than the kubeconfig's guess.
+  bool lease_is_placed = true;
   leaderelection::Timings timings;
   Duration watch_timeout = 1min;
 

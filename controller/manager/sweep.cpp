@@ -15,19 +15,39 @@ constexpr std::size_t kWritesAtOnce = 8;
 // For a deleted claim's volume to be released, where that is all that stands before freeing it.
 constexpr Duration kReleaseTimeout = 10s;
 
-// A sweep sees the Lease once, so unlike a standby it has to go by the timestamps.
-Task<> refuse_if_led(Loop& loop, kube::Client& client, Key lease_key) {
-  std::optional<kube::Lease> lease;
+// The Lease, and its namesakes in other namespaces if nobody said where it is.
+Task<std::vector<kube::Lease>> find_leases(kube::Client& client, const ManagerOptions& options) {
+  std::vector<kube::Lease> leases;
+  if (!options.lease_is_placed) {
+    const kube::Collection namesakes{.field_selector = "metadata.name=" + options.lease.name.str()};
+    const kube::ObjectHandler take = [&leases](const kube::Value& value) {
+      leases.push_back(kube::Lease::decode(value));
+    };
+    try {
+      co_await client.list(kube::Lease::kResource, namesakes, kube::Freshness(), take);
+      co_return leases;
+    } catch (const kube::ApiError& error) {
+      if (!error.forbidden()) throw;
+    }
+  }
   try {
-    lease = co_await client.get<kube::Lease>(lease_key);
+    std::optional<kube::Lease> lease = co_await client.get<kube::Lease>(options.lease);
+    if (lease) leases.push_back(std::move(*lease));
   } catch (const kube::ApiError& error) {
     if (!error.forbidden()) throw;
     log::warn("cannot tell whether a controller is running", {{"error", error.what()}});
   }
-  if (lease && !lease->spec.holder.empty() && loop.wall_now() < lease->spec.renewed + lease->spec.duration) {
+  co_return leases;
+}
+
+// A sweep sees the Lease once, so unlike a standby it has to go by the timestamps.
+Task<> refuse_if_led(Loop& loop, kube::Client& client, const ManagerOptions& options) {
+  const std::vector<kube::Lease> leases = co_await find_leases(client, options);
+  for (const kube::Lease& lease : leases) {
+    if (lease.spec.holder.empty() || loop.wall_now() >= lease.spec.renewed + lease.spec.duration) continue;
     throw std::runtime_error(
         fmt::format("a running controller, {}, holds the lease {}: it does this work already",
-                    lease->spec.holder, lease_key.str()));
+                    lease.spec.holder, lease.meta.key().str()));
   }
 }
 
@@ -184,7 +204,7 @@ class Sweep {
 
 Task<> sweep(Loop& loop, kube::Client& client, Metrics& metrics, const ManagerOptions& options,
              SweepObserver& observer) {
-  if (options.elects()) co_await refuse_if_led(loop, client, options.lease);
+  if (options.elects()) co_await refuse_if_led(loop, client, options);
   Sweep pass(loop, client, metrics, options, observer);
   co_await pass.run();
 }

@@ -27,7 +27,9 @@ VolumeController::VolumeController(const Context& context, Steward::IsDue is_due
   cluster.claims.subscribe([this](const Change<kube::Claim>& change) { recheck(change.latest()); });
   cluster.classes.subscribe([this](const Change<kube::StorageClass>&) { queue_everything(); });
   cluster.namespaces.subscribe([this](const Change<kube::Namespace>& change) {
-    if (change.before && is_paused(change.before->meta)) queue_everything();
+    if (!change.before) return;
+    const kube::ObjectMeta& before = change.before->meta;
+    if (is_paused(before) || Policy::read(Level::Namespace, before).problem) queue_everything();
   });
 
   context.metrics.computed(kVolumes, [this] { return idle_volumes([](const Volume&) { return 1.0; }); });

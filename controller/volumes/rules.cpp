@@ -48,6 +48,11 @@ std::string pause_on(const Volume& volume, const Note& note, const Cluster& clus
 // A misspelt key may have been meant as a hold.
 std::string doubt_about(const Volume& volume, const Note& note, const Cluster& cluster) {
   if (const auto typo = find_typo(volume.meta)) return fmt::format("It {}.", typo->description);
+  if (const auto ns = cluster.namespaces.named(note.claim.ns)) {
+    if (const auto problem = Policy::read(Level::Namespace, ns->meta).problem) {
+      return fmt::format("Namespace {} {}.", note.claim.ns, problem->description);
+    }
+  }
   for (const Symbol& name : {note.storage_class, volume.storage_class}) {
     const auto its_class = cluster.classes.named(name);
     if (!its_class) continue;

@@ -176,6 +176,15 @@ class Lifecycle(DiskTest):
             self.assertEqual(scene.volume_of(name), volume)
         scene.prove_deleting_disks()
 
+    def test_keep_on_the_volume_leaves_the_claim(self):
+        scene = self.scene
+        scene.disk_controller()
+        volume = scene.created_disk("orders")
+        scene.api.patch(volume, {"metadata": {"labels": KEEP}})
+        scene.remove(DISKS, "orders")
+        scene.prove_deleting_disks()
+        self.assertTrue(scene.alive("orders") and scene.has_data(volume))
+
     def test_a_misspelt_keep_holds_the_deletion_until_it_is_gone(self):
         scene = self.scene
         scene.disk_controller()
@@ -307,7 +316,7 @@ class Lifecycle(DiskTest):
 
         install(self.cluster)
         # In all namespaces, since the CRD waits for the other tests' disks too.
-        scene.disk_controller("--namespaces=")
+        scene.disk_controller("--namespaces=*")
         scene.await_gone(DISKS, "unwanted")
         self.assertFalse(scene.alive("unwanted"))
         scene.api.delete(DEFINITION)

@@ -251,6 +251,37 @@ TEST_CASE("a mistake in the policy keeps the claim and raises one warning") {
   expect_deleted(s, {{"data-value-1", "ScaledDown"}});
 }
 
+TEST_CASE("a keep on the volume, or a typo on it or the namespace, holds a claim until it is gone") {
+  Scenario s;
+  const Controller controller = s.start({kNoGrace});
+  const std::string paused = s.create_class({kOptIn.front(), {kPaused, "true"}});
+  leave_claims_behind(s, {{.name = "db", .storage_class = paused, .replicas = 4}});
+  const auto volume_of = [&s](const char* claim) {
+    return s.get(kClaims, claim)["spec"]["volumeName"].text();
+  };
+  const std::string kept = volume_of("data-db-1");
+  const std::string misspelt = volume_of("data-db-2");
+  s.label(kVolumes, kept, kKeep, "true");
+  s.annotate(kVolumes, misspelt, "claimkeeper.io/kep", "true");
+  s.label(kNamespaces, s.name(), "claimkeeper.io/pause", "true");
+  controller.await_metric(kept_as("Protected"), 1);
+  controller.await_metric(kept_as("InvalidPolicy"), 2);
+  s.annotate(kClasses, paused, kPaused, nullptr);
+  CHECK_THAT(s.planned("data-db-3")["message"].text(),
+             ContainsSubstring("did you mean claimkeeper.io/paused?"));
+  CHECK_THAT(s.claimkeeper({"explain", s.name() + "/data-db-1"}).out,
+             ContainsSubstring("kubectl label persistentvolume " + kept + " claimkeeper.io/keep-"));
+  expect_deleted(s, {});
+
+  s.label(kNamespaces, s.name(), "claimkeeper.io/pause", nullptr);
+  expect_deleted(s, {{"data-db-3", "ScaledDown"}});
+  s.await_reasons({{"data-db-1", "Protected"}, {"data-db-2", "InvalidPolicy"}});
+
+  s.label(kVolumes, kept, kKeep, nullptr);
+  s.annotate(kVolumes, misspelt, "claimkeeper.io/kep", nullptr);
+  expect_deleted(s, {{"data-db-1", "ScaledDown"}, {"data-db-2", "ScaledDown"}, {"data-db-3", "ScaledDown"}});
+}
+
 TEST_CASE("a paused class or namespace holds deletions until the pause ends") {
   Scenario s;
   const Controller controller = s.start({kNoGrace});

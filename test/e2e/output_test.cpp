@@ -51,12 +51,13 @@ TEST_CASE("plan shows the same verdicts as a table and as JSON and writes nothin
   };
   const Strings flags{"--grace-period=3d"};
   CHECK(rows_of(s.claimkeeper(concat({"plan"}, flags))) ==
-        Strings{
-            "NAMESPACE CLAIM STATEFULSET CLASS SIZE ACTION REASON TIME LEFT", row(1, "delete ScaledDown now"),
-            row(2, "wait GracePeriod 3d"), row(3, "keep Protected -"),
-            row(4, "wait GracePeriod 3d, then keep (Referenced)"),
-            "Dangling: 4 claims (4Gi). To delete now: 1 (1Gi). Waiting: 2 (2Gi). Kept: 1 (1Gi).",
-            "Not shown: 1 wanted, 1 out of scope (--all shows them; --provisioners '*' widens the scope)."});
+        Strings{"NAMESPACE CLAIM STATEFULSET CLASS SIZE ACTION REASON TIME LEFT",
+                row(1, "delete ScaledDown now"), row(2, "wait GracePeriod 3d"), row(3, "keep Protected -"),
+                row(4, "wait GracePeriod 3d, then keep (Referenced)"),
+                "Dangling: 4 claims (4Gi). To delete now: 1 (1Gi). Waiting: 2 (2Gi). Kept: 1 (1Gi).",
+                "Not shown: 1 wanted, 1 out of scope (--all shows them)."});
+  CHECK(rows_of(s.claimkeeper({"plan", "--provisioners=other.test"})).back() ==
+        "Not shown: 0 wanted, 6 out of scope (--all shows them; --provisioners '*' widens the scope).");
   CHECK(rows_of(s.claimkeeper({"plan", "--all", "-o", "wide"})).at(1) ==
         row(0, "keep Wanted - StatefulSet db wants it."));
 
@@ -130,7 +131,7 @@ TEST_CASE("the kubectl commands that explain prints change the verdict") {
   follow_advice(s, "data-db-1", "keep (InvalidPolicy)", "To remove the key");
   follow_advice(s, "data-db-1", "keep (PolicyRetain)", "To have it deleted");
   follow_advice(s, "data-db-1", "keep (Paused)", "To end the pause");
-  follow_advice(s, "data-db-1", "wait (GracePeriod)", "To have it deleted at once");
+  follow_advice(s, "data-db-1", "wait (GracePeriod)", "To have it deleted at once, with no undo");
   follow_advice(s, "data-db-1", "delete (ScaledDown)", "To keep it");
   follow_advice(s, "data-db-1", "keep (Protected)", "To lift the protection");
   follow_advice(s, "data-gone-0", "keep (Unattributed)", "To vouch");

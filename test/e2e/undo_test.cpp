@@ -375,7 +375,13 @@ TEST_CASE("undo: a paused namespace, a paused class and keep each hold expiry") 
   CHECK(s.planned_volume(plain)["reason"].text() == "Paused");
   CHECK(s.policy_of(plain) == "Retain");
 
+  s.label(kNamespaces, s.name(), "claimkeeper.io/pause", "true");
   s.label(kNamespaces, s.name(), kPaused, nullptr);
+  s.act();
+  CHECK(s.planned_volume(plain)["reason"].text() == "InvalidPolicy");
+  CHECK(s.policy_of(plain) == "Retain");
+
+  s.label(kNamespaces, s.name(), "claimkeeper.io/pause", nullptr);
   s.await_freed(plain);
   CHECK(s.planned_volume(paused)["reason"].text() == "Paused");
   CHECK(s.policy_of(paused) == "Retain");
@@ -521,6 +527,8 @@ TEST_CASE("volumes: nothing that a tenant writes gets a Retain volume freed") {
   const std::string allowed = s.volume_of("data-allowed-0");
 
   s.resize({"opted-in", "on-set", "on-claim", "borrower", "allowed"}, 0);
+  s.await_reasons({{"data-opted-in-0", "InvalidPolicy"}});
+  s.label(kNamespaces, s.name(), kRetainedVolume, nullptr);
   s.act();
   s.await_gone(kClaims, {"data-opted-in-0", "data-borrower-0"});
   s.await_volume_gone(allowed);

@@ -180,6 +180,9 @@ Objection Biography::objection(const State& view, Time now) const {
 bool Biography::certainly_due() const {
   const State& state = history_.now();
   if (claim_.deleting || !present_objection(state, claim_).empty()) return false;
+  // No objection to a delete, though: volumes are not among the live reads.
+  const Object* volume = state.find(Kind::Volume, "", claim_.volume);
+  if (volume != nullptr && volume->has(key::kKeep)) return false;
 
   // A record is written afresh when a set wants the claim, so nothing before that can keep it.
   std::optional<Version> wanted;

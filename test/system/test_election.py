@@ -214,6 +214,9 @@ class Election(ClusterTest):
         leader = self.leader(*NEVER_EXPIRES, "--provisioners=none.test")
         due = scene.leftover()
         self.assertIn(identity(leader), scene.start("sweep", "--leader-election=true").expect_exit(1).log)
+        unaware = [f"--kubeconfig={self.cluster.files.kubeconfig}", f"--leader-election-id={scene.name}"]
+        elsewhere = scene.spawn("sweep", *unaware, f"--namespaces={scene.name}", "--grace-period=0")
+        self.assertIn(identity(leader), elsewhere.expect_exit(1).log)
         self.assertTrue(scene.alive(due))
         leader.stop()
         released = scene.lease()

@@ -54,6 +54,7 @@ TEST_CASE("the scope comes from the flags, else from the environment") {
   const Scope given = parse("sweep -n c -n d --provisioners=x.io/y", "a", "*").manager.settings.scope;
   CHECK(given.namespaces == std::vector{Symbol("c"), Symbol("d")});
   CHECK(given.provisioners == Strings{"x.io/y"});
+  CHECK(parse("sweep -n *", "a").manager.settings.scope.namespaces.empty());
   CHECK_THROWS_WITH(parse("sweep", ","), ContainsSubstring("NAMESPACES"));
 }
 
@@ -64,6 +65,11 @@ TEST_CASE("deleting all terminated pods needs its gate, and warns without it") {
   const cli::Invocation ungated = parse("run --delete-all-terminated-pods");
   CHECK_FALSE(ungated.manager.podgc.delete_all);
   CHECK(ungated.warnings.size() == 1);
+}
+
+TEST_CASE("flags for terminated pods warn without their controller") {
+  CHECK(parse("plan --terminated-pod-max-age=1d").warnings.size() == 1);
+  CHECK(parse("plan --terminated-pod-max-age=1d --controllers=podgc").warnings.empty());
 }
 
 TEST_CASE("a claim is named with its namespace, or with -n") {
@@ -89,6 +95,8 @@ TEST_CASE("wrong usage names what is wrong") {
            {"sweep --grace-period=10", "--grace-period"},
            {"sweep --grace-period=", "--grace-period"},
            {"sweep -n DB", "--namespaces"},
+           {"sweep --namespaces=", "--namespaces"},
+           {"plan --provisoners x", "--provisoners x"},
            {"sweep --provisioners=", "--provisioners"},
            {"sweep --controllers=claim", "--controllers"},
            {"sweep --controllers=disks", "only with run"},

@@ -198,7 +198,9 @@ TEST_CASE("a claim waits for its set's pods, a pause, its grace period and whate
     {"ScaledDown", "siblings of a live set are", [](World& w) { w.pods = {pod_using("data-web-0", "web-0")}; }},
     {"Paused", "its namespace", [](World& w) { w.ns.meta.labels = {{kPaused, "true"}}; }},
     {"Paused", "its class", [](World& w) { w.on_class(kPaused, "True"); }},
-    {"Paused", "a misspelt pause", [](World& w) { w.ns.meta.annotations = {{kPaused, "ture"}}; }},
+    {"Protected", "its volume", [](World& w) { w.on_volume(kKeep, "true"); }},
+    {"ScaledDown", "a volume that is not kept", [](World& w) { w.on_volume(kKeep, "false"); }},
+    {"ScaledDown", "another claim's volume", [](World& w) { w.on_volume(kKeep, "true"); w.volume.claim.name = Symbol("other"); }},
     {"ScaledDown", "an ended pause", [](World& w) { w.on_class(kPaused, "false"); }},
     {"GracePeriod", "the flag", [](World& w) { w.settings.grace_period = 1s; }},
     {"ScaledDown", "a class without grace", [](World& w) { w.settings.grace_period = 1h; w.on_class(kGracePeriod, "0"); }},
@@ -268,6 +270,11 @@ TEST_CASE("an unreadable, unknown or misplaced key keeps the claim, and the mess
            {&World::on_set, "StatefulSet web", kUndoWindow, "1h", "StorageClass"},
            {&World::on_claim, "data-web-2", kRetainedVolume, "delete", "StorageClass"},
            {&World::on_class, "StorageClass local", kKeep, "true", "claim"},
+           {&World::on_namespace, "Namespace db", kPaused, "ture", "true or false"},
+           {&World::on_namespace, "Namespace db", "claimkeeper.io/pause", "true", "/paused?"},
+           {&World::on_namespace, "Namespace db", kKeep, "true", "claim"},
+           {&World::on_namespace, "Namespace db", kDeleteDangling, "false", "StorageClass"},
+           {&World::on_volume, "PersistentVolume pv-1", "claimkeeper.io/kep", "true", "/keep?"},
        }) {
     INFO(fault.key);
     World world;

@@ -184,7 +184,7 @@ TEST_CASE_METHOD(Reflected, "an object comes and goes as it passes and fails the
   start({claim_list(5, {claim_json("a", 1), claim_json("b", 2)}),
          {.body = event("MODIFIED", claim_json("a", 6)) + event("MODIFIED", claim_json("b", 7))}},
         {.filter = [](const Claim& each) { return each.meta.version == "2" || each.meta.version == "6"; }});
-  CHECK(changes == Strings{"+b@2", "+a@6", "-b@7"});
+  CHECK(changes == Strings{"+b@2", "+a@6", "-b@2"});
 }
 
 }  // namespace

@@ -164,6 +164,12 @@ TEST_CASE_METHOD(Storage, "keep, a pause, a typo or a reservation holds a volume
     CHECK_THAT(verdict(2h).message, ContainsSubstring("did you mean claimkeeper.io/paused?"));
     CHECK(verdict(2h).restorable);
   }
+  SECTION("a misspelt pause on its namespace") {
+    kube::Namespace ns{meta_of("", "db")};
+    ns.meta.labels = {{"claimkeeper.io/pause", "true"}};
+    cluster.namespaces.put(ns);
+    CHECK(reason(2h) == "InvalidPolicy");
+  }
   SECTION("a misspelt keep") {
     volume.meta.labels = {{"claimkeeper.io/kep", "true"}};
     CHECK(reason(2h) == "InvalidPolicy");

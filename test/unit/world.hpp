@@ -60,6 +60,7 @@ struct World {
   std::vector<kube::Pod> pods;
   kube::StorageClass storage_class = opted_in_class();
   kube::Namespace ns{meta_of("", "db")};
+  kube::Volume volume{.meta = meta_of("", "pv-1"), .claim = {claim.meta.ns, claim.meta.name, claim.meta.uid}};
   Settings settings{.grace_period = 0s};
   WallTime now = kNow;
   claims::Sightings sightings;
@@ -73,12 +74,19 @@ struct World {
   void on_class(std::string_view key, std::string_view value) {
     set_key(storage_class.meta.annotations, key, value);
   }
+  void on_namespace(std::string_view key, std::string_view value) { set_key(ns.meta.labels, key, value); }
+  void on_volume(std::string_view key, std::string_view value) {
+    claim.volume = volume.meta.name;
+    on_claim(kube::annotation::kBoundByController, "yes");
+    set_key(volume.meta.labels, key, value);
+  }
 
   claims::Verdict verdict() const {
     Cluster cluster;
     cluster.claims.put(claim);
     cluster.classes.put(storage_class);
     cluster.namespaces.put(ns);
+    cluster.volumes.put(volume);
     for (const auto& each : sets) cluster.sets.put(each);
     for (const auto& each : pods) cluster.pods.put(each);
     claims::Snapshot snapshot = claims::Snapshot::of(claim, cluster);

@@ -27,7 +27,8 @@
 - {group: "", resources: [persistentvolumes], verbs: [get, list, watch{{ if .Values.claims.patchVolumes }}, patch{{ end }}]}
 {{- end }}
 {{- if .Values.disks.enabled }}
-- {group: "", resources: [persistentvolumes, nodes], verbs: [list, watch]}
+- {group: "", resources: [persistentvolumes], verbs: [get, list, watch]}
+- {group: "", resources: [nodes], verbs: [list, watch]}
 - {group: storage.k8s.io, resources: [volumeattachments], verbs: [list, watch]}
 - {group: apiextensions.k8s.io, resources: [customresourcedefinitions], name: persistentdisks.claimkeeper.io, verbs: [get]}
 {{- end }}
