@@ -32,7 +32,7 @@ ClaimController::ClaimController(const Context& context)
     : context_(context),
       judge_(context.loop, context.settings),
       recorder_(context, judge_),
-      reaper_(context, judge_),
+      reaper_(context, judge_, volumes::Steward::Volumes::Watched),
       tally_(context.metrics),
       triggers_(context.cluster, judge_, [this](const Claim& claim) { affected(claim); }),
       claims_(context.loop, context.metrics, "claims", [this](Key key) { return reconcile(std::move(key)); }),

@@ -210,7 +210,7 @@ Row invalid_policy(const Facts& facts) {
   }
   if (Row row = check(facts.terms.class_policy.problem, facts.terms.storage_class)) return row;
   if (const kube::Volume* volume = facts.snapshot.volume) {
-    if (Row row = check(find_typo(volume->meta), Subject::of(*volume))) return row;
+    if (Row row = check(find_stray_key(volume->meta), Subject::of(*volume))) return row;
   }
   const kube::Namespace& ns = *facts.snapshot.ns;
   return check(Policy::read(Level::Namespace, ns.meta).problem, Subject::of(ns));

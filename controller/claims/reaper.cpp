@@ -32,7 +32,8 @@ struct Reaper::Live {
   MonoTime expires;
 };
 
-Reaper::Reaper(const Context& context, Judge& judge) : context_(context), judge_(judge), steward_(context) {
+Reaper::Reaper(const Context& context, Judge& judge, volumes::Steward::Volumes volumes)
+    : context_(context), judge_(judge), steward_(context, volumes) {
   for (const Reason reason : {Reason::ScaledDown, Reason::ScaledToZero, Reason::SetDeleted}) {
     deleted_counter(context.metrics, reason);
   }

@@ -34,7 +34,7 @@ class Reaper {
  public:
   using Report = std::function<void(const Outcome&)>;
 
-  Reaper(const Context& context, Judge& judge);
+  Reaper(const Context& context, Judge& judge, volumes::Steward::Volumes volumes);
 
   // One live check of a namespace, then as many of the deletions as its lifetime allows. Claims that it never
   // gets to are not reported. If a read fails it throws, having deleted nothing.

@@ -120,7 +120,7 @@ void add_lease_flags(Group group, ManagerOptions& manager) {
   group.value("--leader-election-id", "NAME", "The Lease's name [claimkeeper]", manager.lease.name,
               name_value);
   group.value("--leader-election-namespace", "NAME",
-              "The Lease's namespace [$POD_NAMESPACE, the service account's, the context's]",
+              "The Lease's namespace [$POD_NAMESPACE, the service account's, the context's; sweep: any]",
               manager.lease.ns, namespace_value);
 }
 

@@ -155,10 +155,14 @@ Policy Policy::read(Level level, const StringMap& labels, const StringMap& annot
   return policy;
 }
 
-std::optional<Policy::Problem> find_typo(const kube::ObjectMeta& meta) {
+std::optional<Policy::Problem> find_stray_key(const kube::ObjectMeta& meta) {
   for (const StringMap* map : {&meta.annotations, &meta.labels}) {
     for (const auto& [key, value] : map->entries()) {
-      if (is_own_key(key) && find_known(key) == nullptr) return problem_with(key, value, unknown(key));
+      if (!is_policy_key(key) || key == keys::kKeep || key == keys::kUndo) continue;
+      return problem_with(key, value,
+                          find_known(key) == nullptr
+                              ? unknown(key)
+                              : fmt::format("does not apply there (did you mean {}?)", keys::kKeep));
     }
   }
   return std::nullopt;

@@ -41,8 +41,9 @@ struct Policy {
   std::optional<Problem> problem;
 };
 
-// The first unknown key on an object that has no policy. It may have been meant as claimkeeper.io/keep.
-std::optional<Policy::Problem> find_typo(const kube::ObjectMeta& meta);
+// For a volume, a disk or a disk's claim, where only claimkeeper.io/keep has a say: the first other key that
+// someone put there. It may have been meant as a hold.
+std::optional<Policy::Problem> find_stray_key(const kube::ObjectMeta& meta);
 
 // Ours, or OpenEBS's one.
 bool is_own_key(std::string_view key);
@@ -67,7 +68,7 @@ inline bool is_kept(const kube::ObjectMeta& meta) {
 }
 // Kept, or perhaps meant to be.
 inline bool may_be_kept(const kube::ObjectMeta& meta) {
-  return is_kept(meta) || find_typo(meta);
+  return is_kept(meta) || find_stray_key(meta);
 }
 inline bool is_paused(const kube::ObjectMeta& meta) {
   return is_on(setting(meta, keys::kPaused));

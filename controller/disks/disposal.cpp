@@ -28,9 +28,9 @@ using Holders = std::vector<std::pair<std::string_view, const kube::ObjectMeta*>
 
 std::optional<Finding> find_doubt(const Holders& holders) {
   for (const auto& [whose, meta] : holders) {
-    if (const auto typo = find_typo(*meta)) {
+    if (const auto stray = find_stray_key(*meta)) {
       return Finding{"InvalidPolicy",
-                     fmt::format("{} {}, so nothing is deleted yet.", whose, typo->description)};
+                     fmt::format("{} {}, so nothing is deleted yet.", whose, stray->description)};
     }
   }
   return std::nullopt;
@@ -62,6 +62,14 @@ Task<std::optional<Finding>> find_user(const Context& context, Claim claim) {
   co_await client.list_current(kube::Pod::kResource, claim.meta.ns, check_pod);
   if (!user) co_await client.list_current(kube::StatefulSet::kResource, claim.meta.ns, check_set);
   co_return user;
+}
+
+template <class T>
+Task<> confirm_unchanged(kube::Client& client, const kube::ObjectMeta& seen, kube::Options options) {
+  const std::optional<T> latest = co_await client.get<T>(seen.key(), options);
+  if (!latest || latest->meta.version != seen.version) {
+    throw informers::CacheBehind(fmt::format("{} {} has changed", T::kResource.kind, seen.name));
+  }
 }
 
 Json finalizer_patch(const std::vector<std::string_view>& finalizers) {
@@ -122,10 +130,9 @@ Task<std::optional<Finding>> dispose(const Context& context, Key key) {
   if (!obstacle) obstacle = co_await find_user(context, *claim);
   if (obstacle) co_return obstacle;
   const kube::Options options = after_live_reads(context.loop);
-  // The delete's preconditions cover the claim, but not a keep put on the disk meanwhile.
-  const std::optional<Disk> latest = co_await client.get<Disk>(key, options);
-  if (!latest || latest->meta.version != disk.meta.version)
-    throw informers::CacheBehind("the disk has changed");
+  // The delete's preconditions cover the claim, but not a keep put on the disk or the volume meanwhile.
+  if (volume) co_await confirm_unchanged<kube::Volume>(client, volume->meta, options);
+  co_await confirm_unchanged<Disk>(client, disk.meta, options);
   if (!context.dry_run()) co_await client.remove(Claim::kResource, claim->meta, options);
   context.announce(Claim::kResource, claim->meta, "deleted a disk's claim",
                    {Event::Type::Normal, "ClaimDeleted", "Delete", "Its PersistentDisk was deleted."});

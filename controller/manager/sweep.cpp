@@ -62,7 +62,7 @@ class Sweep {
                  cluster_, options.settings, options.mode, [] { return true; }},
         judge_(loop, options.settings),
         recorder_(context_, judge_),
-        reaper_(context_, judge_),
+        reaper_(context_, judge_, volumes::Steward::Volumes::ListedOnce),
         steward_(context_) {}
 
   Task<> run() {

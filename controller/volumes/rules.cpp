@@ -45,9 +45,9 @@ std::string pause_on(const Volume& volume, const Note& note, const Cluster& clus
   return "";
 }
 
-// A misspelt key may have been meant as a hold.
+// A misspelt or misplaced key may have been meant as a hold.
 std::string doubt_about(const Volume& volume, const Note& note, const Cluster& cluster) {
-  if (const auto typo = find_typo(volume.meta)) return fmt::format("It {}.", typo->description);
+  if (const auto stray = find_stray_key(volume.meta)) return fmt::format("It {}.", stray->description);
   if (const auto ns = cluster.namespaces.named(note.claim.ns)) {
     if (const auto problem = Policy::read(Level::Namespace, ns->meta).problem) {
       return fmt::format("Namespace {} {}.", note.claim.ns, problem->description);

@@ -1,7 +1,7 @@
 #include "controller/volumes/steward.hpp"
 
-#include "controller/common/keys.hpp"
 #include "controller/common/live_reads.hpp"
+#include "controller/common/policy.hpp"
 #include "informers/informers.hpp"
 #include "informers/worker.hpp"
 
@@ -22,17 +22,23 @@ Json note_patch(Json note, kube::ReclaimPolicy policy) {
 
 }  // namespace
 
-Steward::Steward(const Context& context) : context_(context), expired_(context.metrics.counter(kExpired)) {}
+Steward::Steward(const Context& context, Volumes volumes)
+    : context_(context), volumes_(volumes), expired_(context.metrics.counter(kExpired)) {}
 
 Task<std::optional<Note>> Steward::prepare(Ptr<Claim> claim, const Cluster& live, Duration window,
                                            kube::Options options) {
   const bool may_free = std::any_of(live.classes.begin(), live.classes.end(),
                                     [](const auto& each) { return frees_retained_volumes(*each); });
-  if (claim->volume.empty() || (window == Duration::zero() && !may_free)) co_return std::nullopt;
+  const bool may_need_note = window != Duration::zero() || may_free;
+  if (claim->volume.empty() || (!may_need_note && volumes_ == Volumes::Watched)) co_return std::nullopt;
 
   const std::optional<Volume> volume =
       co_await context_.client.get<Volume>(cluster_key(claim->volume), options);
   if (!volume) co_return std::nullopt;
+  if (volume->claim.key() == claim->meta.key() && may_be_kept(volume->meta)) {
+    throw informers::CacheBehind("its volume has been marked");
+  }
+  if (!may_need_note) co_return std::nullopt;
   std::optional<Note> note = note_for(*claim, *volume, live, window, context_.loop.wall_now());
   if (!note || context_.dry_run()) co_return note;
 

@@ -14,7 +14,10 @@ class Steward {
   // Whether the claim is about to be deleted, as far as this process knows.
   using IsDue = std::function<bool(const kube::Claim&)>;
 
-  explicit Steward(const Context& context);
+  // Where no watch would bring news of a keep, each volume is read before its claim is deleted.
+  enum class Volumes { Watched, ListedOnce };
+
+  explicit Steward(const Context& context, Volumes volumes = Volumes::Watched);
 
   // Before `claim` is deleted: switches its volume to Retain and notes it, if it needs that. `live` holds
   // the classes as just read.
@@ -31,6 +34,7 @@ class Steward {
                      kube::Options options = kube::Options());
 
   const Context& context_;
+  Volumes volumes_;
   prometheus::Counter& expired_;
 };
 

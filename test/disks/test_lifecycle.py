@@ -217,15 +217,16 @@ class Lifecycle(DiskTest):
         scene = self.scene
         relay = scene.relay()
         scene.disk_controller(via=relay)
-        scene.created_disk("orders")
-        relay.handle = last_read = Hold(lambda request: request.matches("list", "statefulsets"))
-        scene.api.delete(scene.path(DISKS, "orders"))
-        scene.wait("the live reads", lambda: last_read.request)
-        scene.annotate(DISKS, "orders", KEEP)
-        last_read.release()
-        scene.await_gone(DISKS, "orders")
+        for name in "by-disk", "by-volume":
+            volume, disk = scene.created_disk(name), scene.path(DISKS, name)
+            relay.handle = last_read = Hold(lambda request: request.matches("list", "statefulsets"))
+            scene.api.delete(disk)
+            scene.wait("the live reads", lambda: last_read.request)
+            scene.api.patch(disk if name == "by-disk" else volume, {"metadata": {"annotations": KEEP}})
+            last_read.release()
+            scene.await_gone(DISKS, name)
         scene.prove_deleting_disks()
-        self.assertTrue(scene.alive("orders"))
+        self.assertTrue(scene.alive("by-disk") and scene.alive("by-volume"))
 
     def test_a_disk_adopts_its_claim_after_both_come_back_from_a_backup(self):
         scene = self.scene

@@ -90,15 +90,15 @@ class Pods : public Scenario {
     return create(kJobs, object);
   }
 
-  // Empty unless the Job has that condition.
-  std::string job_reason(const std::string& job, const std::string& type) const {
+  // None unless the Job has that condition. Kubernetes 1.29 gives Complete an empty reason.
+  std::optional<std::string> job_reason(const std::string& job, const std::string& type) const {
     const Json object = get(kJobs, job);
     for (const Json& condition : object["status"]["conditions"].items()) {
       if (condition["type"].text() == type && condition["status"].text() == "True") {
         return condition["reason"].text();
       }
     }
-    return "";
+    return std::nullopt;
   }
 };
 
@@ -243,7 +243,7 @@ TEST_CASE("pods: a Job runs exactly as many pods as it has completions while all
   const Controller controller = s.start(kCollectAll);
   s.create_job("batch", R"({"completions": 20, "parallelism": 5})", {{kOutcome, "Succeeded"}});
 
-  eventually("the Job's completion", [&] { return !s.job_reason("batch", "Complete").empty(); });
+  eventually("the Job's completion", [&] { return s.job_reason("batch", "Complete").has_value(); });
   s.await_pods({});
   // Nobody else deletes pods, so this is how many there were.
   controller.await_metric(kDeletedTotal, 20);
@@ -262,11 +262,12 @@ TEST_CASE("pods: a Job's deleted failures still count toward its backoffLimit") 
   s.annotate(kPods, pods[0], kOutcome, "Failed");
   s.await_gone(kPods, {pods[0]});
   eventually("the first failure", [&] { return s.get(kJobs, "flaky")["status"]["failed"].integer() == 1; });
-  CHECK(s.job_reason("flaky", "Failed").empty());
+  CHECK_FALSE(s.job_reason("flaky", "Failed").has_value());
 
   s.annotate(kPods, pods[1], kOutcome, "Failed");
   eventually_equals(
-      "the Job's failure", [&] { return s.job_reason("flaky", "Failed"); }, "BackoffLimitExceeded");
+      "the Job's failure", [&] { return s.job_reason("flaky", "Failed").value_or(""); },
+      "BackoffLimitExceeded");
   s.await_pods({});
 }
 

@@ -155,9 +155,17 @@ void Oracle::check_record(const Object& claim) {
     while (version <= history_.version() && !matches(history_.change(version).object)) ++version;
     shown[uid] = std::max(shown[uid], version <= history_.version() ? version : 0);
   }
-  // A set that has left the record has no say to take back. If it returns, that is one more that must agree.
+  // A set's say ends once a later one has wanted the claim. If it returns, it is only one more that must
+  // agree.
   std::erase_if(recorded_, [&](const auto& each) {
-    return each.first.first == claim.uid && !shown.contains(each.first.second);
+    const std::string& set = each.first.second;
+    if (each.first.first != claim.uid || shown.contains(set)) return false;
+    for (Version version = each.second; version <= history_.version(); ++version) {
+      const State& state = history_.at(version);
+      const bool gone = !state.any(Kind::Set, claim.ns, [&](const Object& it) { return it.uid == set; });
+      if (gone && is_wanted(state, claim)) return true;
+    }
+    return false;
   });
   for (const auto& [uid, version] : shown) {
     require(version > 0, "recorded an older policy of its set on", claim, "a newer one was on record");

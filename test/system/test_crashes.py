@@ -285,6 +285,18 @@ class Crashes(ClusterTest):
         scene.start("sweep").expect_exit(0)
         self.expect_back_to_normal(data)
 
+    def test_a_keep_put_on_a_volume_during_a_sweep_saves_its_claim(self):
+        scene = self.enterContext(Scene(self.cluster))
+        kept, other = Data(scene), Data(scene)
+        live_check = Hold(lambda request: request.matches("list", "deployments"))
+        sweep = scene.start("sweep", via=scene.relay(live_check))
+        scene.wait("the live check", lambda: live_check.request)
+        scene.api.patch(kept.volume_path, {"metadata": {"labels": {"claimkeeper.io/keep": "true"}}})
+        live_check.release()
+        sweep.expect_exit(0)
+        other.await_freeing()
+        self.assertTrue(scene.alive(kept.claim) and kept.file.exists())
+
     def test_kill_9_in_a_loop_during_churn(self):
         scene = self.enterContext(self.undo_scene())
         chance = random.Random(1)

@@ -275,6 +275,7 @@ TEST_CASE("an unreadable, unknown or misplaced key keeps the claim, and the mess
            {&World::on_namespace, "Namespace db", kKeep, "true", "claim"},
            {&World::on_namespace, "Namespace db", kDeleteDangling, "false", "StorageClass"},
            {&World::on_volume, "PersistentVolume pv-1", "claimkeeper.io/kep", "true", "/keep?"},
+           {&World::on_volume, "PersistentVolume pv-1", kPaused, "true", "/keep?"},
        }) {
     INFO(fault.key);
     World world;

@@ -254,7 +254,10 @@ TEST_CASE("even --wiped does not free a share that is someone's") {
 
   std::string why;
   SECTION("kept") {
-    set_key(share.meta.annotations, GENERATE(keys::kKeep, keys::kUndo), "true");
+    set_key(
+        share.meta.annotations,
+        GENERATE(values<std::string_view>({keys::kKeep, keys::kUndo, keys::kPaused, "claimkeeper.io/kep"})),
+        "true");
     why = "being kept";
   }
   SECTION("reserved") {
