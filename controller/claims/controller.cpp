@@ -198,13 +198,13 @@ Task<> ClaimController::reap(Key ns) {
     progressed = progressed || outcome.kind != Outcome::Kind::NotReached;
     settle(outcome);
   };
-  co_await reaper_.round(ns.name, std::move(due), report);
+  const Reaper::End end = co_await reaper_.round(ns.name, std::move(due), report);
   // A deletion that did not happen has given its share back.
   if (!judge_.budget().wait(context_.loop.now())) {
     for (const Key& key : over_budget_) claims_.add(key);
   }
   if (due_in_namespace().empty() || !context_.leading()) co_return;
-  if (!progressed) throw too_slow(ns.name);
+  if (!progressed && end == Reaper::End::RanOut) throw too_slow(ns.name);
   deletions_.add(ns);
 }
 

@@ -40,7 +40,7 @@ Reaper::Reaper(const Context& context, Judge& judge, volumes::Steward::Volumes v
   context.metrics.counter(kReclaimed);
 }
 
-Task<> Reaper::round(Symbol ns, std::vector<Key> due, Report report) {
+Task<Reaper::End> Reaper::round(Symbol ns, std::vector<Key> due, Report report) {
   Live live;
   co_await read(live, ns);
 
@@ -54,6 +54,7 @@ Task<> Reaper::round(Symbol ns, std::vector<Key> due, Report report) {
     if (claim) deletions.spawn(reap(live, claim, std::exchange(lane, kube::Lane::Normal), report));
   }
   co_await deletions.join();
+  co_return context_.loop.now() > live.expires ? End::RanOut : End::InTime;
 }
 
 Task<> Reaper::read(Live& live, Symbol ns) {

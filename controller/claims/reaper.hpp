@@ -14,7 +14,7 @@ struct Outcome {
     Outdated,
     // The cache no longer finds it due.
     NotDue,
-    // The round ran out first.
+    // The round ran out first, or its delete was called off.
     NotReached,
     Failed,
   };
@@ -33,12 +33,14 @@ struct Outcome {
 class Reaper {
  public:
   using Report = std::function<void(const Outcome&)>;
+  // Whether a round's live check was still good when the round ended.
+  enum class End { InTime, RanOut };
 
   Reaper(const Context& context, Judge& judge, volumes::Steward::Volumes volumes);
 
   // One live check of a namespace, then as many of the deletions as its lifetime allows. Claims that it never
   // gets to are not reported. If a read fails it throws, having deleted nothing.
-  Task<> round(Symbol ns, std::vector<Key> due, Report report);
+  Task<End> round(Symbol ns, std::vector<Key> due, Report report);
 
  private:
   struct Live;

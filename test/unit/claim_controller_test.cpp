@@ -138,6 +138,21 @@ TEST_CASE("rounds that always run out before the delete back off and count as fa
   CHECK(rig.server.counts["DELETE data-old-0"] == 1);
 }
 
+TEST_CASE("a round whose claims are overtaken while others fall due is no failure") {
+  Rig rig;
+  const kube::Claim overtaken = rig.add_leftover("data-old-0");
+  rig.server.delay_before_delete = 100ms;
+  rig.start();
+  rig.loop.advance(GENERATE(5ms, 50ms));
+  rig.cluster.claims.erase(rig.cluster.claims.find(overtaken.meta.key()));
+  rig.cluster.pods.put(pod_using("data-old-0", "old-0"));
+  rig.add_leftover("data-other-0");
+  rig.loop.advance(1s);
+  CHECK(rig.server.counts["DELETE data-old-0"] == 0);
+  CHECK(rig.server.counts["DELETE data-other-0"] == 1);
+  CHECK_THAT(rig.metrics.render(), ContainsSubstring("errors_total{controller=\"deletions\"} 0"));
+}
+
 TEST_CASE("the budget that a refused delete gives back goes to the next claim") {
   Rig rig({.grace_period = 0s, .max_deletions_per_hour = 1});
   for (const char* name : {"data-old-0", "data-old-1", "data-old-2"}) rig.add_leftover(name);
