@@ -41,4 +41,4 @@ locate_helm() {
 }
 
 # Formatting and findings differ between LLVM releases, so the pinned one comes first.
-locate_llvm_program() { type -P "$1-16" || type -P "$1"; }
+locate_llvm_program() { type -P "$1-16" || type -P "$1-19" || type -P "$1"; }

@@ -141,7 +141,7 @@ class Packages(Sandbox):
     def setUp(self):
         super().setUp()
         installed = self.root / "installed"
-        installed.write_text("python3 openssl clang-format mypy\n")
+        installed.write_text("python3 openssl clang-format-16 clang-tidy mypy\n")
         self.program("dpkg-query", f'while read -r line; do printf "%s=installed " $line; done <"{installed}"')
         self.program("apt-cache", 'case $2 in *-16) echo "Candidate: (none)" ;; *) echo "Candidate: 1.0" ;; esac')
         self.program("sudo", 'exec "$@"')
@@ -151,9 +151,9 @@ class Packages(Sandbox):
         for name in KUBERNETES:
             self.program(name)
 
-    def test_installs_only_what_is_missing_and_falls_back_on_unversioned_names(self):
-        self.assertIn("installing with apt-get: clang-tidy git shellcheck\n", self.hack("setup", "lint").stderr)
-        self.assertTrue(self.calls.read_text().endswith("--no-remove clang-tidy git shellcheck\n"))
+    def test_installs_only_what_is_missing_and_takes_no_clang_of_unknown_version(self):
+        self.assertIn("installing with apt-get: clang-tidy-19 git shellcheck\n", self.hack("setup", "lint").stderr)
+        self.assertTrue(self.calls.read_text().endswith("--no-remove clang-tidy-19 git shellcheck\n"))
         self.calls.unlink()
         self.hack("setup", "lint")
         self.assertFalse(self.calls.exists())
