@@ -256,11 +256,8 @@ TEST_CASE("a keep on the volume, or a typo on it or the namespace, holds a claim
   const Controller controller = s.start({kNoGrace});
   const std::string paused = s.create_class({kOptIn.front(), {kPaused, "true"}});
   leave_claims_behind(s, {{.name = "db", .storage_class = paused, .replicas = 4}});
-  const auto volume_of = [&s](const char* claim) {
-    return s.get(kClaims, claim)["spec"]["volumeName"].text();
-  };
-  const std::string kept = volume_of("data-db-1");
-  const std::string misspelt = volume_of("data-db-2");
+  const std::string kept = s.volume_of("data-db-1");
+  const std::string misspelt = s.volume_of("data-db-2");
   s.label(kVolumes, kept, kKeep, "true");
   s.annotate(kVolumes, misspelt, "claimkeeper.io/kep", "true");
   s.label(kNamespaces, s.name(), "claimkeeper.io/pause", "true");

@@ -297,6 +297,18 @@ class Crashes(ClusterTest):
         other.await_freeing()
         self.assertTrue(scene.alive(kept.claim) and kept.file.exists())
 
+    def test_a_sweep_keeps_a_claim_whose_volume_it_cannot_read(self):
+        def failing(request):
+            if request.matches("get", VOLUMES) and request.name == unread.file.parent.name:
+                return request.answer(b"{}", 500, JSON)
+            request.forward()
+
+        scene = self.enterContext(Scene(self.cluster))
+        unread, other = Data(scene), Data(scene)
+        scene.start("sweep", via=scene.relay(failing)).expect_exit(1)
+        other.await_freeing()
+        self.assertTrue(scene.alive(unread.claim) and unread.file.exists())
+
     def test_kill_9_in_a_loop_during_churn(self):
         scene = self.enterContext(self.undo_scene())
         chance = random.Random(1)

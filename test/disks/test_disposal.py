@@ -1,0 +1,96 @@
+"""The delete of a disk's claim, under faults."""
+
+import time
+
+from disk_scene import CLAIMS, DISKS, KEEP, VOLUMES, DiskTest
+from relay import JSON, Hold, Request, muting
+from scene import lease_timings
+
+LIVE_READ_LIFETIME = 2
+
+
+class Disposal(DiskTest):
+    def start(self, *flags):
+        self.relay = self.scene.relay()
+        self.controller = self.scene.disk_controller(*flags, via=self.relay)
+        self.volume = self.scene.created_disk("orders")
+
+    def delete_disk(self, holding):
+        self.relay.handle = hold = Hold(holding)
+        self.scene.api.delete(self.scene.path(DISKS, "orders"))
+        self.scene.wait("the request to hold", lambda: hold.request)
+        return hold
+
+    def expect_disposal(self):
+        self.scene.await_gone(DISKS, "orders")
+        self.scene.wait("the data to go", lambda: not self.scene.has_data(self.volume))
+
+    def test_nothing_goes_while_the_volume_cannot_be_read(self):
+        def failing(request):
+            if request.matches("get", VOLUMES):
+                return request.answer(b"{}", 500, JSON)
+            request.forward()
+
+        self.start()
+        self.relay.handle = failing
+        self.scene.api.delete(self.scene.path(DISKS, "orders"))
+        self.scene.wait("a third try", lambda: len(self.relay.seen("get", VOLUMES)) > 2, 15)
+        self.assertEqual(self.relay.seen("delete", CLAIMS), [])
+        self.relay.handle = Request.forward
+        self.expect_disposal()
+
+    def test_live_reads_that_have_grown_old_are_made_again(self):
+        scene = self.scene
+        self.relay = scene.relay(muting("pods"))
+        scene.disk_controller(via=self.relay)
+        scene.created_disk("orders")
+        hold = self.delete_disk(lambda request: request.matches("get", DISKS) and self.relay.seen("list", "statefulsets"))
+        scene.pod("late", "orders")
+        scene.wait("the reads to age", lambda: time.monotonic() > hold.request.arrived + LIVE_READ_LIFETIME + 0.1)
+        hold.release()
+        self.assertIn("pod late", scene.await_reason("orders", "Created", "InUse"))
+        scene.prove_deleting_disks()
+        self.assertTrue(scene.alive("orders"))
+
+    def test_a_leader_that_loses_its_lease_during_the_live_reads_deletes_nothing(self):
+        def without_leases(request):
+            if request.resource == "leases":
+                raise ConnectionError
+            request.forward()
+
+        scene = self.scene
+        self.start(*lease_timings("5s", "4s", "500ms"))
+        hold = self.delete_disk(lambda request: request.matches("list", "statefulsets"))
+        self.relay.handle = without_leases
+        scene.wait("it to step down", lambda: not self.controller.leads())
+        hold.release()
+        scene.wait("the last live read", lambda: len(self.relay.seen("get", DISKS)) > 1)
+        sent = len(self.relay.requests)
+        scene.wait("more tries for the lease", lambda: len(self.relay.requests) > sent + 2)
+        self.assertEqual(self.relay.seen("delete", CLAIMS), [])
+        self.relay.handle = Request.forward
+        self.expect_disposal()
+
+    def test_a_killed_controllers_delete_does_not_take_a_claim_that_was_kept_meanwhile(self):
+        scene = self.scene
+        self.start()
+        hold = self.delete_disk(lambda request: request.matches("delete", CLAIMS))
+        self.controller.kill()
+        scene.annotate(CLAIMS, "orders", KEEP)
+        hold.release()
+        self.assertEqual(scene.wait("the delete's answer", lambda: hold.request.status), 409)
+        scene.disk_controller()
+        scene.await_gone(DISKS, "orders")
+        scene.prove_deleting_disks()
+        self.assertTrue(scene.alive("orders") and scene.has_data(self.volume))
+
+    def test_a_controller_killed_at_the_delete_leaves_the_disk_for_the_next(self):
+        scene = self.scene
+        self.start()
+        hold = self.delete_disk(lambda request: request.matches("delete", CLAIMS))
+        self.controller.kill()
+        self.assertIsNotNone(scene.api.find(scene.path(DISKS, "orders")))
+        hold.release()
+        scene.await_gone(CLAIMS, "orders")
+        scene.disk_controller()
+        self.expect_disposal()
