@@ -159,7 +159,7 @@ image:
 # As in a pod: [{name: registry-login}].
 imagePullSecrets: []
 
-# Measured: 43 MiB with 20,000 pods and as many claims, 232 MiB with 150,000 of each, and under 1m of CPU when idle.
+# Measured: 43 MiB with 20,000 pods and as many claims, 231 MiB with 150,000 of each, and under 1m of CPU when idle.
 # The limit leaves room for live checks of large namespaces.
 resources:
   requests:
