@@ -3,15 +3,15 @@
 import time
 
 from disk_scene import CLAIMS, DISKS, KEEP, VOLUMES, DiskTest
-from relay import JSON, Hold, Request, muting
+from relay import Hold, Request, failing, muting, without_leases
 from scene import lease_timings
 
 LIVE_READ_LIFETIME = 2
 
 
 class Disposal(DiskTest):
-    def start(self, *flags):
-        self.relay = self.scene.relay()
+    def start(self, *flags, handle=Request.forward):
+        self.relay = self.scene.relay(handle)
         self.controller = self.scene.disk_controller(*flags, via=self.relay)
         self.volume = self.scene.created_disk("orders")
 
@@ -26,13 +26,8 @@ class Disposal(DiskTest):
         self.scene.wait("the data to go", lambda: not self.scene.has_data(self.volume))
 
     def test_nothing_goes_while_the_volume_cannot_be_read(self):
-        def failing(request):
-            if request.matches("get", VOLUMES):
-                return request.answer(b"{}", 500, JSON)
-            request.forward()
-
         self.start()
-        self.relay.handle = failing
+        self.relay.handle = failing(lambda request: request.matches("get", VOLUMES))
         self.scene.api.delete(self.scene.path(DISKS, "orders"))
         self.scene.wait("a third try", lambda: len(self.relay.seen("get", VOLUMES)) > 2, 15)
         self.assertEqual(self.relay.seen("delete", CLAIMS), [])
@@ -41,9 +36,7 @@ class Disposal(DiskTest):
 
     def test_live_reads_that_have_grown_old_are_made_again(self):
         scene = self.scene
-        self.relay = scene.relay(muting("pods"))
-        scene.disk_controller(via=self.relay)
-        scene.created_disk("orders")
+        self.start(handle=muting("pods"))
         hold = self.delete_disk(lambda request: request.matches("get", DISKS) and self.relay.seen("list", "statefulsets"))
         scene.pod("late", "orders")
         scene.wait("the reads to age", lambda: time.monotonic() > hold.request.arrived + LIVE_READ_LIFETIME + 0.1)
@@ -53,11 +46,6 @@ class Disposal(DiskTest):
         self.assertTrue(scene.alive("orders"))
 
     def test_a_leader_that_loses_its_lease_during_the_live_reads_deletes_nothing(self):
-        def without_leases(request):
-            if request.resource == "leases":
-                raise ConnectionError
-            request.forward()
-
         scene = self.scene
         self.start(*lease_timings("5s", "4s", "500ms"))
         hold = self.delete_disk(lambda request: request.matches("list", "statefulsets"))

@@ -132,6 +132,23 @@ def muting(*resources):
     return handle
 
 
+def failing(chosen):
+    """A handler that answers the requests that `chosen` accepts with a 500."""
+
+    def handle(request):
+        if chosen(request):
+            return request.answer(b"{}", 500, JSON)
+        request.forward()
+
+    return handle
+
+
+def without_leases(request):
+    if request.resource == "leases":
+        raise ConnectionError
+    request.forward()
+
+
 class Hold:
     """A handler that keeps the first request that `chosen` accepts in flight, even after its sender has gone."""
 

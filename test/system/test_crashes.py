@@ -5,7 +5,7 @@ import json
 import random
 import threading
 
-from relay import JSON, Hold
+from relay import JSON, Hold, failing
 from scene import CLAIMS, VOLUMES, ClusterTest, Options, Scene
 
 WINDOW = 3
@@ -298,14 +298,10 @@ class Crashes(ClusterTest):
         self.assertTrue(scene.alive(kept.claim) and kept.file.exists())
 
     def test_a_sweep_keeps_a_claim_whose_volume_it_cannot_read(self):
-        def failing(request):
-            if request.matches("get", VOLUMES) and request.name == unread.file.parent.name:
-                return request.answer(b"{}", 500, JSON)
-            request.forward()
-
         scene = self.enterContext(Scene(self.cluster))
         unread, other = Data(scene), Data(scene)
-        scene.start("sweep", via=scene.relay(failing)).expect_exit(1)
+        fault = failing(lambda request: request.matches("get", VOLUMES) and request.name == unread.file.parent.name)
+        scene.start("sweep", via=scene.relay(fault)).expect_exit(1)
         other.await_freeing()
         self.assertTrue(scene.alive(unread.claim) and unread.file.exists())
 

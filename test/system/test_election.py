@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from loopback import TcpRelay
-from relay import Hold, muting
+from relay import Hold, muting, without_leases
 from scene import CLAIMS, ClusterTest, lease_timings, tool
 
 LEASE_SECONDS = 5
@@ -165,12 +165,6 @@ class Election(ClusterTest):
         scene = self.scene
         relay = scene.relay()
         deposed, successor, hold, due = self.leader_about_to_delete(relay)
-
-        def without_leases(request):
-            if request.resource == "leases":
-                raise ConnectionError
-            request.forward()
-
         relay.handle = without_leases
         for watch in scene.wait("its watch", lambda: relay.seen("watch", "leases")):
             watch.cut()
