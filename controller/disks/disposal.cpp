@@ -40,14 +40,17 @@ Finding used_by(const kube::Pod& pod) {
   return {"InUse", fmt::format("The disk will be deleted once pod {} no longer uses it.", pod.meta.name)};
 }
 
+std::optional<Finding> find_cached_user(const Context& context, const Claim& claim) {
+  const auto cached = context.cluster.pods_by_claim().find(claim.meta.ns, claim.meta.name);
+  if (cached.empty()) return std::nullopt;
+  return used_by(*cached.begin()->object);
+}
+
 Task<std::optional<Finding>> find_user(const Context& context, Claim claim) {
   // The cache is enough to keep it.
-  if (const auto cached = context.cluster.pods_by_claim().find(claim.meta.ns, claim.meta.name);
-      !cached.empty()) {
-    co_return used_by(*cached.begin()->object);
-  }
+  std::optional<Finding> user = find_cached_user(context, claim);
+  if (user) co_return user;
   kube::Client& client = context.client;
-  std::optional<Finding> user;
   const kube::ObjectHandler check_pod = [&](const kube::Value& value) {
     const auto pod = kube::Pod::decode(value);
     if (user || std::find(pod.claims.begin(), pod.claims.end(), claim.meta.name) == pod.claims.end()) return;
@@ -61,6 +64,8 @@ Task<std::optional<Finding>> find_user(const Context& context, Claim claim) {
   };
   co_await client.list_current(kube::Pod::kResource, claim.meta.ns, check_pod);
   if (!user) co_await client.list_current(kube::StatefulSet::kResource, claim.meta.ns, check_set);
+  // If that list was slow, the cache is newer than the list of pods.
+  if (!user) user = find_cached_user(context, claim);
   co_return user;
 }
 

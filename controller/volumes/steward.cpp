@@ -113,10 +113,16 @@ Task<> Steward::expire(Ptr<Volume> volume, Verdict cached) {
   }
   const kube::Options options = after_live_reads(context_.loop);
 
-  const Verdict verdict = decide(*volume, live, context_.settings.scope, context_.loop.wall_now());
-  if (verdict.reason != Reason::Expired || verdict.policy != cached.policy) {
-    throw informers::CacheBehind(verdict.message);
-  }
+  const auto confirm = [&](const Cluster& cluster) {
+    Verdict verdict = decide(*volume, cluster, context_.settings.scope, context_.loop.wall_now());
+    if (verdict.reason != Reason::Expired || verdict.policy != cached.policy) {
+      throw informers::CacheBehind(verdict.message);
+    }
+    return verdict;
+  };
+  const Verdict verdict = confirm(live);
+  // If a later read was slow, the cache is newer than the earlier ones.
+  confirm(context_.cluster);
 
   const Event event{Event::Type::Normal, "VolumeExpired", "Expire",
                     fmt::format("Volume {}: {}", volume->meta.name, verdict.message)};

@@ -25,14 +25,42 @@ class Disposal(DiskTest):
         self.scene.await_gone(DISKS, "orders")
         self.scene.wait("the data to go", lambda: not self.scene.has_data(self.volume))
 
-    def test_nothing_goes_while_the_volume_cannot_be_read(self):
+    def expect_nothing_goes_while_failing(self, *read):
         self.start()
-        self.relay.handle = failing(lambda request: request.matches("get", VOLUMES))
+        earlier = len(self.relay.seen(*read))
+        self.relay.handle = failing(lambda request: request.matches(*read))
         self.scene.api.delete(self.scene.path(DISKS, "orders"))
-        self.scene.wait("a third try", lambda: len(self.relay.seen("get", VOLUMES)) > 2, 15)
+        self.scene.wait("a third try", lambda: len(self.relay.seen(*read)) > earlier + 2, 15)
         self.assertEqual(self.relay.seen("delete", CLAIMS), [])
         self.relay.handle = Request.forward
         self.expect_disposal()
+
+    def test_nothing_goes_while_the_volume_cannot_be_read(self):
+        self.expect_nothing_goes_while_failing("get", VOLUMES)
+
+    def test_nothing_goes_while_the_crd_cannot_be_read(self):
+        self.expect_nothing_goes_while_failing("get", "customresourcedefinitions")
+
+    def test_nothing_goes_while_the_pods_cannot_be_listed(self):
+        self.expect_nothing_goes_while_failing("list", "pods")
+
+    def test_nothing_goes_while_the_sets_cannot_be_listed(self):
+        self.expect_nothing_goes_while_failing("list", "statefulsets")
+
+    def test_a_pod_that_arrives_while_the_last_list_is_slow_holds_the_deletion(self):
+        scene = self.scene
+        self.start()
+        hold = self.delete_disk(lambda request: request.matches("list", "statefulsets"))
+        scene.pod("late", "orders")
+        # Pod events come in order, so the cache has the first pod once it shows the second.
+        scene.created_disk("witness")
+        scene.pod("later", "witness")
+        scene.await_disk("witness", "a mount", lambda disk: disk["status"].get("mounts"))
+        hold.release()
+        scene.prove_deleting_disks()
+        self.assertEqual([request.name for request in self.relay.seen("delete", CLAIMS)], ["canary"])
+        self.assertIn("pod late", scene.await_reason("orders", "Created", "InUse"))
+        self.assertTrue(scene.alive("orders"))
 
     def test_live_reads_that_have_grown_old_are_made_again(self):
         scene = self.scene

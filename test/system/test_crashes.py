@@ -220,6 +220,30 @@ class Crashes(ClusterTest):
 
         self.side_by_side(check, {"restore wins": restore_wins, "expiry wins": expiry_wins})
 
+    def test_a_pause_that_arrives_while_the_last_read_is_slow_holds_expiry(self):
+        def pause(value):
+            annotations = {"claimkeeper.io/paused": value}
+            path = f"/apis/storage.k8s.io/v1/storageclasses/{scene.name}"
+            scene.api.patch(path, {"metadata": {"annotations": annotations}})
+
+        def retries():
+            return controller.metric("workqueue_retries_total", "volumes")
+
+        scene = self.enterContext(self.undo_scene())
+        data = self.deleted_data(scene)
+        last_read = Hold(lambda request: request.matches("get", "namespaces"))
+        controller = scene.controller("--request-timeout=5m", via=scene.relay(last_read))
+        scene.wait("the expiry's last read", lambda: last_read.request)
+        pause("true")
+        scene.leftover()
+        scene.wait("the cache to have the pause", lambda: controller.metric("claimkeeper_claims", "Paused"))
+        earlier = retries()
+        last_read.release()
+        scene.wait("the attempt to end", lambda: retries() > earlier or not data.noted())
+        self.assertTrue(data.noted() and data.file.exists())
+        pause("false")
+        data.await_freeing()
+
     def test_restore_does_not_take_a_new_claim_on_a_fresh_volume_for_its_own(self):
         def binding_late(request):
             """Shows restore the new claim as it was before it was bound, until restore has adopted it."""
